@@ -178,6 +178,7 @@ class OutliersOptions(Testing):
     statistic: OutlierStatistics = Field(["lsoss"], description=f"Any of {','.join(OUTLIER_STATISTICS)}, or all.")
     copa_quantile: float = Field(0.9, gt=0, le=1, description="The quantile of the cases that copa takes.")
     min_group: int = Field(2, ge=2, description="Samples that a gene needs in each group.")
+    show_columns: Names = Field([], description="Sheet columns to keep in the result, for subtypes.")
 
 
 class SubtypesOptions(Running):
