@@ -2,9 +2,9 @@
 
 import sys
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from typing import Any, Self
 
 import dask.threaded
@@ -88,10 +88,25 @@ class Executor:
                 with ThreadPoolExecutor(self.local_threads) as pool:
                     return list(dask.threaded.get(graph, keys, pool=pool, callbacks=callbacks))
 
-            from distperm.clusters import remote  # Importing `distributed` takes half a second.
+            from distperm.clusters import remote
 
-            if self._connection is None and self._client is not None:
-                self._connection = remote.Connection(self._client)
-            elif self._connection is None:
-                self._connection = self._stack.enter_context(remote.connect(self.cluster, self._narrator))
-            return remote.run(self._connection, self.cluster, function, pieces, advance)
+            return remote.run(self._connected(), self.cluster, function, pieces, advance)
+
+    @contextmanager
+    def as_default(self) -> Iterator[None]:
+        """Make this executor compute the Dask collections that are computed inside the block."""
+        if self.in_process:
+            settings = {"scheduler": "threads", "num_workers": self.local_threads}
+        else:
+            settings = {"scheduler": self._connected().client}
+        with dask.config.set(settings):
+            yield
+
+    def _connected(self) -> Any:
+        from distperm.clusters import remote  # Importing `distributed` takes half a second.
+
+        if self._connection is None and self._client is not None:
+            self._connection = remote.Connection(self._client)
+        elif self._connection is None:
+            self._connection = self._stack.enter_context(remote.connect(self.cluster, self._narrator))
+        return self._connection
