@@ -59,7 +59,7 @@ def test_examples(page, cli, downloads):
                 if line.startswith("distperm "):
                     cli("", *shlex.split(line, comments=True)[1:])
     for record in Path().glob("*/run.json"):
-        assert distperm.open_result(record.parent).run["format"] == 1
+        assert distperm.open_result(record.parent).run["format"] == 2
 
 
 def test_every_option_is_documented():

@@ -1,5 +1,6 @@
 """What format 1 stored must open in every later release. Never regenerate these fixtures."""
 
+import pickle
 import zipfile
 
 import numpy as np
@@ -8,6 +9,8 @@ import xarray
 from conftest import ROOT
 
 import distperm
+from distperm.store.arrays import DamageError, StoredArray, seal_group, verify, write_whole
+from distperm.store.place import Place
 
 VALUES = [[2.5, 3.5, 4.5, 3, 10, 12, 1, 2, 3, 4, 5], [1, 2, np.nan, 4, 5, 6, 7, 8, 9, 10, 11]]
 
@@ -42,3 +45,27 @@ def test_subtypes(stored):
     assert result.samples["sample"].tolist() == list("abcdef")
     assert result.newick == distperm.subtypes(stored / "outliers", max_p=1, quiet=True).newick
     assert "No class is significant" in result.report()
+
+
+@pytest.mark.parametrize("harm", ["delete", "empty", "halve", "flip"])
+@pytest.mark.parametrize("file", ["values/c/1/0", "values/zarr.json", "gene/c/0", "shards/c/0/0"])
+def test_damage_is_found_and_named(tmp_path, file, harm):
+    group, values = Place.of(tmp_path), np.random.default_rng(0).random((10, 4))
+    StoredArray.create(group / "values", (10, 4), (4, 4), float)[...] = values
+    StoredArray.create(group / "shards", (10, 4), (4, 2), float, shards=(12, 2))[...] = values
+    write_whole(group / "gene", list("abcdefghij"), ("gene",))
+    seal_group(group, "matrix")
+    verify(group)
+
+    path, place = tmp_path / file, group / file.partition("/")[0]
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 0x80
+    path.write_bytes({"flip": content, "halve": content[: len(content) // 2]}.get(harm, b""))
+    if harm == "delete":
+        path.unlink()
+    for read in (lambda: verify(group), lambda: StoredArray(place)[...], lambda: StoredArray(place)[:9]):
+        with pytest.raises(DamageError, match="--overwrite") as caught:
+            read()
+        copy = pickle.loads(pickle.dumps(caught.value))
+        assert copy.place == place
+        assert str(place) in str(copy)

@@ -1,18 +1,21 @@
 """Zarr arrays that workers read and write by themselves."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import zarr
-from zarr.storage import FsspecStore, LocalStore, WrapperStore
+from zarr.abc.store import Store
+from zarr.storage import FsspecStore, LocalStore, StorePath
 
 from distperm.errors import DistpermError, InputError
 from distperm.store.place import Place
 
-FORMAT = 1
+FORMAT = 2
 """The version of ingested stores and result folders."""
 
 
@@ -28,19 +31,52 @@ def zarr_store(place: Place, *, read_only: bool = True) -> Any:
     return FsspecStore.from_url(place.url, {"use_listings_cache": False}, read_only=read_only)
 
 
-class _Complete(WrapperStore[Any]):
-    """Zarr reads an absent chunk as fill values. Ours are all written, so absence means loss."""
+class DamageError(DistpermError):
+    """A stored array, or the group at `place`, no longer holds what was written to it."""
+
+    def __init__(self, place: Place, cause: str) -> None:
+        super().__init__(place, cause)
+        self.place, self.cause = place, cause
+
+    def __str__(self) -> str:
+        return (
+            f"{self.place} is damaged: {self.cause}. "
+            "Copy it again in full, or repeat the command that wrote it with --overwrite."
+        )
+
+
+class _Complete(Store):
+    """Zarr reads an absent chunk as fill values. Ours are all written, so absence means loss.
+
+    Unlike a WrapperStore, which passes on each new way of reading that Zarr gains, it can read only through `get`.
+    """
+
+    supports_writes = supports_deletes = supports_listing = False
+
+    def __init__(self, place: Place) -> None:
+        super().__init__(read_only=True)
+        self._place, self._source = place, zarr_store(place)
 
     async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Any:
-        content = await self._store.get(key, prototype, byte_range)
-        if content is None and key.startswith("c/"):
-            raise DistpermError(f"Chunk {key} of {self._store} is missing: it was deleted, or not copied in full.")
+        content = await self._source.get(key, prototype, byte_range)
+        if not content:
+            raise DamageError(self._place, f"its file {key} is missing or empty")
         return content
 
+    def _unsupported(self, *_: Any, **__: Any) -> Any:
+        raise NotImplementedError
 
-def _writing_every_chunk(array: Any) -> Any:
-    config: Any = {"write_empty_chunks": True}
-    return zarr.Array(zarr.AsyncArray(array.metadata, array.store_path, config))
+    get_partial_values = exists = set = delete = list = list_prefix = list_dir = _unsupported
+    __eq__ = object.__eq__  # type: ignore[assignment]
+
+
+@contextmanager
+def _decoding(place: Place, part: str) -> Iterator[None]:
+    """Turn what codecs and parsers raise into damage. A store's own errors may pass, and prove none."""
+    try:
+        yield
+    except (ValueError, RuntimeError, KeyError, TypeError) as error:
+        raise DamageError(place, f"{part} was changed or cut short") from error
 
 
 @dataclass(frozen=True)
@@ -69,8 +105,7 @@ class StoredArray:
                 shards=shards,
                 dtype=dtype,
                 fill_value={"f": np.nan, "i": -1}.get(kind),
-                # Measured values hardly compress, and trying doubles the time to read and write them.
-                compressors=None if kind == "f" else zarr.codecs.ZstdCodec(level=-1),
+                compressors=[zarr.codecs.ZstdCodec(level=-1), zarr.codecs.Crc32cCodec()],
                 dimension_names=dimensions,
             )
         return cls(place)
@@ -80,11 +115,14 @@ class StoredArray:
 
     @cached_property
     def _reader(self) -> Any:
-        return zarr.open_array(_Complete(zarr_store(self.place)), mode="r", zarr_format=3)
+        with _decoding(self.place, "its file zarr.json"):
+            return zarr.Array.open(_Complete(self.place))
 
     @cached_property
     def _writer(self) -> Any:
-        return _writing_every_chunk(zarr.open_array(zarr_store(self.place, read_only=False), mode="r+", zarr_format=3))
+        store = StorePath(zarr_store(self.place, read_only=False))
+        config: Any = {"write_empty_chunks": True}
+        return zarr.Array(zarr.AsyncArray(self._reader.metadata, store, config))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -99,7 +137,8 @@ class StoredArray:
         return self._reader.dtype
 
     def __getitem__(self, key: Any) -> np.ndarray:
-        return np.asarray(self._reader.oindex[key])
+        with _decoding(self.place, "a chunk"):
+            return np.asarray(self._reader.oindex[key])
 
     def __setitem__(self, key: Any, values: np.ndarray) -> None:
         self._writer[key] = values
@@ -107,6 +146,7 @@ class StoredArray:
     def trim(self, shape: tuple[int, ...]) -> None:
         """Cut off a part that holds no chunk."""
         zarr.core.sync.sync(self._writer._async_array.resize(shape, delete_outside_chunks=False))
+        del self._reader, self._writer
 
 
 def write_whole(place: Place, values: Any, dimensions: tuple[str, ...]) -> None:
@@ -127,3 +167,17 @@ def seal_group(place: Place, kind: str, **details: Any) -> None:
         # xarray warns where this is absent, and Zarr warns that it is not yet in the specification.
         warnings.filterwarnings("ignore", message="Consolidated metadata")
         zarr.consolidate_metadata(store)
+
+
+def verify(group: Place) -> None:
+    """Read every chunk of every array of a sealed group, and raise DamageError unless all are whole."""
+    with _decoding(group, "its file zarr.json"):
+        sealed = zarr.Group.open(_Complete(group)).metadata.consolidated_metadata
+        if sealed is None:
+            raise DamageError(group, "its file zarr.json lists no arrays")
+    for name, metadata in sealed.metadata.items():
+        array = StoredArray(group / name)
+        if array._reader.metadata.to_dict() != metadata.to_dict():
+            raise DamageError(array.place, "its file zarr.json was changed")
+        for index in np.ndindex(array._reader.cdata_shape):
+            array[tuple(slice(at * size, (at + 1) * size) for at, size in zip(index, array.chunks, strict=True))]
