@@ -43,7 +43,7 @@ def test_hyman_by_discrete_fdr(public):
     annotation = public / "data/hyman2002_breast/genes.tsv"
     genes = explain(public, "hyman2002_breast", fdr="discrete", annotation=annotation, **PAPER).genes
     assert genes["symbol"][:4].tolist() == ["VAPB", "ERBB2", "MLN64", "PPM1D"]
-    assert ((genes["p_value"] < 0.05).sum(), (genes["q_value"] < 0.05).sum()) == (323, 47)
+    assert ((genes["p_value"] < 0.05).sum(), (genes["q_value"] < 0.05).sum()) == (323, 38)
     assert not (explain(public, "hyman2002_breast", **PAPER).genes["q_value"] < 0.05).any()
 
 

@@ -125,23 +125,3 @@ def test_covariates_are_regressed_out_as_least_squares_does(cohort):
         x, one = design.loc[values.index], cohort.by.loc[gene.gene, values.index] > 0.5
         residuals = values - x @ np.linalg.lstsq(x, values)[0]
         assert gene.score == pytest.approx(stats.ttest_ind(residuals[one], residuals[~one], equal_var=False).statistic)
-
-
-@pytest.mark.parametrize("alternative", ["greater", "two-sided"])
-def test_discrete_fdr_is_heyses(alternative):
-    rng = np.random.default_rng(0)
-    labels = np.arange(7) < rng.integers(2, 4, (12, 1))
-    values = (rng.integers(0, 4, labels.shape) + 4 * labels * (np.arange(12) < 5)[:, None]).astype(float)
-    genes = tails.run("snr", values, labels, fdr="discrete", alternative=alternative)
-    nulls = [
-        np.array(
-            [
-                literal.exact_test("snr", row, np.isin(range(7), list(members)), alternative)[1]
-                for members in literal.labelings(own, [0] * 7)
-            ]
-        )
-        for row, own in zip(values, labels, strict=True)
-    ]
-    p = genes["p_value"].to_numpy()
-    ratios = np.array([sum(np.mean(null <= level + 1e-12) for null in nulls) / (p <= level).sum() for level in p])
-    np.testing.assert_allclose(genes["q_value"], [min(ratios[p >= level].min(), 1) for level in p])

@@ -21,6 +21,7 @@ class Status(IntEnum):
     UNMATCHED = 4
     AMBIGUOUS_ID = 5
     STATISTIC_FAILED = 6
+    TOO_SPARSE = 7
 
 
 _ORDER = (
@@ -52,7 +53,7 @@ def statistic_columns(results: list[Arrays], index: int, status: np.ndarray, opt
     p = found["p_value"][tested]
     if options.fdr == "discrete":
         sampled = int((found["method"][tested] != Method.EXACT).sum())
-        adjusted = {"q_value": multiple.heyse(p, sampled, joined(results, f"attainable/{index}"))}
+        adjusted = {"q_value": multiple.discrete_step_up(p, sampled, joined(results, f"attainable/{index}"))}
     else:
         adjusted = {
             "q_value": (multiple.benjamini_hochberg if options.fdr == "bh" else multiple.benjamini_yekutieli)(p)
