@@ -6,21 +6,24 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import distributed
 
+from distperm.clusters.sbatch import WorkerJob, require_acceptable
 from distperm.clusters.security import LOOPBACK, WORKER_ARGUMENTS, Started, environment
 from distperm.errors import DistpermError, InputError, require
 from distperm.options.clusters import Slurm, SlurmAllocation
 
-_DEFAULT_JOBS = 2
 
-
-def _scheduler_options(cluster: Slurm | SlurmAllocation) -> dict[str, Any]:
-    return {"dashboard": cluster.dashboard, "dashboard_address": LOOPBACK, "interface": cluster.interface, "port": 0}
+def _manager(cluster: Slurm | SlurmAllocation, security: Any, worker: dict[str, Any] | None = None) -> Any:
+    """Start a scheduler in this process, with no workers yet."""
+    options = {"dashboard": cluster.dashboard, "dashboard_address": LOOPBACK, "interface": cluster.interface, "port": 0}
+    scheduler = {"cls": distributed.Scheduler, "options": options | {"protocol": "tls", "security": security}}
+    return distributed.SpecCluster(scheduler=scheduler, worker=worker, security=security, silence_logs=logging.CRITICAL)
 
 
 def _log_directive(folder: str) -> str:
@@ -33,32 +36,18 @@ def _log_directive(folder: str) -> str:
 
 
 @contextmanager
-def jobs(cluster: Slurm, security: Any) -> Iterator[Started]:
+def jobs(cluster: Slurm, security: Any, warn: Callable[[str], None]) -> Iterator[Started]:
     jobqueue = require("dask_jobqueue.slurm", "slurm")
     if not shutil.which("sbatch"):
         raise InputError(
             "The cluster's kind is slurm, and sbatch is not on the PATH. Run this on a node that can submit jobs."
         )
-    # From inside a job, the variables of its allocation would leak into the workers' requests.
-    variables = {
-        name: value for name, value in os.environ.items() if not name.startswith("SLURM_") or name == "SLURM_CONF"
-    }
+    directives = [_log_directive(os.path.abspath(cluster.logs or "distperm-logs")), *cluster.directives]
 
-    class Job(jobqueue.SLURMJob):  # type: ignore[name-defined]
-        """Gets the keys through sbatch's environment, not through files on a shared disk."""
-
-        async def _submit_job(self, script: str) -> Any:
-            return await self._call(["sbatch", "--export=ALL", script], env=variables | environment(security))
-
-    class Manager(jobqueue.SLURMCluster):  # type: ignore[name-defined]
-        job_cls = Job
-
-        def _get_worker_security(self, _: Any) -> None:
-            return None
-
-    count = cluster.workers or _DEFAULT_JOBS
-    with (
-        Manager(
+    def script(scheduler: str, name: int) -> str:
+        return jobqueue.SLURMJob(
+            scheduler,
+            name=name,
             job_name="distperm-worker",
             cores=cluster.cores,
             processes=1,
@@ -67,30 +56,23 @@ def jobs(cluster: Slurm, security: Any) -> Iterator[Started]:
             queue=cluster.queue,
             account=cluster.account,
             interface=cluster.interface,
+            protocol="tls://",
             python=shlex.quote(sys.executable),
-            job_extra_directives=[
-                _log_directive(os.path.abspath(cluster.logs or "distperm-logs")),
-                *cluster.directives,
-            ],
+            job_extra_directives=directives,
             job_script_prologue=cluster.setup,
             worker_extra_args=list(WORKER_ARGUMENTS),
-            security=security,
-            scheduler_options=_scheduler_options(cluster),
-            silence_logs=logging.CRITICAL,
-        ) as manager,
-    ):
-        # Jobs are submitted in the background, where a refusal would only be logged.
-        trial = subprocess.run(
-            ["sbatch", "--test-only"], input=manager.job_script(), text=True, capture_output=True, env=variables
-        )
-        if trial.returncode:
-            raise InputError(f"SLURM refuses the workers' jobs: {trial.stderr.strip()}")
+        ).job_script()
+
+    # The cache gives each warning once, however many jobs and attempts it concerns.
+    options = {"script": script, "keys": environment(security), "warn": cache(warn)}
+    with _manager(cluster, security, {"cls": WorkerJob, "options": options}) as manager:
+        require_acceptable(script(manager.scheduler_address, 0))
         if cluster.adaptive:
-            manager.adapt(minimum_jobs=1, maximum_jobs=count)
+            manager.adapt(minimum=1, maximum=cluster.workers)
         else:
-            manager.scale(jobs=count)
+            manager.scale(cluster.workers)
         # Scaling to the present size submits again the jobs that were pre-empted or cancelled.
-        yield Started.of(manager, lambda: manager.scale(jobs=len(manager.worker_spec)))
+        yield Started.of(manager, lambda: manager.scale(len(manager.worker_spec)))
 
 
 @contextmanager
@@ -99,11 +81,7 @@ def tasks(cluster: SlurmAllocation, security: Any) -> Iterator[Started]:
         raise InputError(
             "The cluster slurm-allocation only works inside a job. Start the command with sbatch, not with srun."
         )
-    scheduler = {
-        "cls": distributed.Scheduler,
-        "options": _scheduler_options(cluster) | {"protocol": "tls", "security": security},
-    }
-    with distributed.SpecCluster(scheduler=scheduler, security=security, silence_logs=logging.CRITICAL) as manager:
+    with _manager(cluster, security) as manager:
         cores = os.environ.get("SLURM_CPUS_PER_TASK", "1")
         srun = ["srun", "--export=ALL", "--overlap", "--kill-on-bad-exit=0", "--wait=0", f"--cpus-per-task={cores}"]
         srun += [f"--ntasks={cluster.workers}"] if cluster.workers else []

@@ -30,7 +30,7 @@ ResourceName = Annotated[str, _matching(r"[a-z0-9]([a-z0-9.-]*[a-z0-9])?", "my-n
 
 class Cluster(Options):
     kind: str
-    workers: int | None = Field(None, ge=1, description="Threads, processes, SLURM jobs or pods.")
+    workers: int | None = Field(None, ge=1, description="Threads or processes; by default one for each core.")
     wait: float = Field(600, gt=0, description="Seconds without any worker, after which the run stops.")
 
 
@@ -54,14 +54,20 @@ class SlurmAllocation(Cluster):
     interface: Word | None = Field(None, description="Network interface for Dask's traffic, such as ib0.")
 
 
-class Slurm(Cluster):
+class Requested(Cluster):
+    """Workers of a stated size, which the run asks a resource manager for."""
+
+    workers: int = Field(2, ge=1, description="SLURM jobs or pods.")
+    cores: int = Field(1, ge=1, description="Cores per job or pod.")
+    memory: Memory = Field("4GB", description="Memory per job or pod.")
+
+
+class Slurm(Requested):
     kind: Literal["slurm"]
     wait: float = Field(3600, gt=0, description="As for any cluster, but it has to cover the time in the queue.")
     dashboard: bool = Field(False, description="As for processes.")
     interface: Word | None = Field(None, description="Network interface for Dask's traffic, such as ib0.")
     adaptive: bool = Field(False, description="Hold between one job and `workers`, as the work requires.")
-    cores: int = Field(1, ge=1, description="Cores per job.")
-    memory: Memory = Field("4GB", description="Memory per job.")
     walltime: Annotated[str, _matching(r"(\d+-\d+|\d+:\d\d)(:\d\d){0,2}", '"04:00:00", in quotes')] = "04:00:00"
     queue: Word | None = None
     account: Word | None = None
@@ -72,13 +78,11 @@ class Slurm(Cluster):
     logs: Location = Field(None, description="Shared folder for the workers' logs; by default distperm-logs.")
 
 
-class Kubernetes(Cluster):
+class Kubernetes(Requested):
     kind: Literal["kubernetes"]
     image: Word = Field(description="An image with the same distperm version.")
     image_pull_policy: Literal["Always", "IfNotPresent", "Never"] = "IfNotPresent"
     namespace: ResourceName | None = None
-    cores: int = Field(1, ge=1, description="Cores per pod.")
-    memory: Memory = Field("4GB", description="Memory per pod.")
     secret: ResourceName | None = Field(
         None, description="Secret that holds the workers' environment, such as S3 keys."
     )

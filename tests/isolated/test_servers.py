@@ -1,6 +1,7 @@
 """Real SLURM and MinIO. tests/test_isolated.py runs this file."""
 
 import os
+import shutil
 import signal
 import socket
 import ssl
@@ -77,7 +78,7 @@ def test_workers_as_jobs_with_the_data_on_s3(here, minio, adaptive):
     )
     done = subprocess.run([*DISTPERM, "run", "job.yaml"], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert all(line.startswith("Testing: ") for line in done.stderr.splitlines()), done.stderr
+    assert all(line.endswith((" task done", " tasks done")) for line in done.stderr.splitlines()), done.stderr
     assert_as_on_threads(out, "slurm")
     logs, place = [path.read_bytes() for path in Path("distperm-logs").iterdir()], Place(out)
     assert logs
@@ -177,6 +178,60 @@ def test_unusable_workers_end_in_a_clear_error(here, tmp_path, settings, status,
     done = subprocess.run([*DISTPERM, *command.split()], capture_output=True, text=True, timeout=120)
     assert (done.returncode, message in done.stderr, "Traceback" in done.stderr) == (status, True, False), done.stderr
     wait_until(lambda: not queued(), 30)
+
+
+@pytest.fixture
+def wrap(tmp_path, monkeypatch):
+    """Put shell lines in front of one of SLURM's programs, as sites do. They find the program itself in $real."""
+    (tmp_path / "bin").mkdir()
+    monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
+
+    def write(program, lines):
+        real, wrapper = shutil.which(program), tmp_path / "bin" / program
+        wrapper.write_text(f'#!/bin/bash\nreal={real}\n{lines}\nexec $real "$@"\n')
+        wrapper.chmod(0o755)
+
+    return write
+
+
+def run_on_jobs(settings):
+    Path("cluster.yaml").write_text(f"{{kind: slurm, memory: 1GB, interface: lo, {settings}}}")
+    command = "explain e.tsv --by c.tsv --cluster cluster.yaml --out out --no-report --quiet"
+    done = subprocess.run([*DISTPERM, *command.split()], capture_output=True, text=True, timeout=120)
+    assert "Traceback" not in done.stderr, done.stderr
+    wait_until(lambda: not queued(), 30)
+    return done
+
+
+def test_a_refused_job_is_reported_and_submitted_again(here, wrap):
+    # The first trial and the first submission are refused.
+    wrap("sbatch", 'mkdir "seen$1" 2>/dev/null && set -- "$@" --partition=nowhere')
+    done = run_on_jobs("workers: 1, wait: 60")
+    (warning,) = done.stderr.splitlines()
+    assert (done.returncode, "submitted again" in warning, "invalid partition" in warning) == (0, True, True)
+    assert_same(distperm.open_result("out"), distperm.explain("e.tsv", by="c.tsv", quiet=True))
+
+
+def test_jobs_that_are_always_refused_end_the_run_with_the_reason_given_once(here, wrap):
+    wrap("sbatch", '[ "$1" = --test-only ] || set -- "$@" --partition=nowhere')
+    done = run_on_jobs("wait: 3")
+    assert (done.returncode, done.stderr.count("invalid partition"), "no worker for 3 s" in done.stderr) == (1, 1, True)
+
+
+def test_jobs_are_cancelled_on_the_cluster_that_took_them(here, wrap, monkeypatch):
+    """Several clusters need an accounting database, so here the wrappers take the cluster's name off and put it on."""
+    note = 'echo "$SLURM_CLUSTERS $SLURM_NTASKS $*" >> calls; unset SLURM_CLUSTERS'
+    wrap("sbatch", f'{note}; echo "$($real "$@");west"; exit')
+    wrap("scancel", f'{note}; set -- "${{@: -1}}"')
+    wrap("squeue", "unset SLURM_CLUSTERS")
+    monkeypatch.setenv("SLURM_CLUSTERS", "east,west")
+    monkeypatch.setenv("SLURM_NTASKS", "5")
+    assert "no worker" in run_on_jobs("workers: 1, wait: 1, directives: [--hold]").stderr
+    assert [line.split()[:3] for line in Path("calls").read_text().splitlines()] == [
+        ["east,west", "--test-only"],
+        ["east,west", "--parsable", "--export=ALL"],
+        ["east,west", "--quiet", "--clusters=west"],
+    ]
 
 
 @pytest.fixture(scope="module")
