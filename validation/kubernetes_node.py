@@ -44,7 +44,7 @@ def _shield_the_machine(folder):
     Path("/proc/sys/net/ipv4/ip_forward").write_text("1")
 
 
-def _control_plane(folder, start):
+def _start_control_plane(folder, start):
     token, key, authority = secrets.token_hex(), folder / "accounts.key", str(folder / "certs/apiserver.crt")
     output("openssl", "genrsa", "-out", key, 2048)
     config = {
@@ -156,20 +156,28 @@ def _node(folder, start, images):
 
 
 @contextmanager
-def kubernetes(folder, images):
-    folder.mkdir()
-    _shield_the_machine(folder)
+def control_plane(folder):
+    """Run the API server and the controllers, with Dask's resource types. Give a function that starts more."""
     with ExitStack() as stack:
 
         def start(program, *arguments, **options):
             stack.enter_context(daemon(folder / f"{Path(program).name}.log", program, *arguments, *_flags(**options)))
 
-        _control_plane(folder, start)
-        _node(folder, start, images)
+        _start_control_plane(folder, start)
         kubectl(
             "apply --server-side -f",
             Path(dask_kubernetes.__file__).parent / "operator/deployment/helm/dask-kubernetes-operator/crds",
         )
+        yield start
+
+
+@contextmanager
+def kubernetes(folder, images):
+    folder.mkdir()
+    _shield_the_machine(folder)
+    with ExitStack() as stack:
+        start = stack.enter_context(control_plane(folder))
+        _node(folder, start, images)
         start(
             sys.executable,
             "-m",

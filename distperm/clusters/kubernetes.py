@@ -7,7 +7,8 @@ import os
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 from dask.utils import parse_bytes
@@ -17,9 +18,9 @@ from distperm.errors import DistpermError, require
 from distperm.options.clusters import Kubernetes
 
 _PORT = 8786
-_DEFAULT_PODS = 2
 _LABELS = {"app.kubernetes.io/name": "distperm"}
 _USER = 1000
+_OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 
 
 def _pod(cluster: Kubernetes, name: str, role: str, arguments: list[str], cores: float, memory: str) -> dict[str, Any]:
@@ -73,7 +74,7 @@ def cluster_resource(cluster: Kubernetes, name: str) -> dict[str, Any]:
         "metadata": {"name": name, "labels": _LABELS, **owner},
         "spec": {
             "worker": {
-                "replicas": cluster.workers or _DEFAULT_PODS,
+                "replicas": cluster.workers,
                 "spec": _pod(cluster, name, "worker", worker, cluster.cores, cluster.memory),
             },
             "scheduler": {
@@ -88,11 +89,12 @@ def cluster_resource(cluster: Kubernetes, name: str) -> dict[str, Any]:
     }
 
 
-def companion_resources(name: str, uid: str, variables: dict[str, str]) -> list[dict[str, Any]]:
+def companion_resources(name: str, uid: str, variables: dict[str, str], client_namespace: str) -> list[dict[str, Any]]:
     """Give the network policy and the keys. The cluster owns both, so they go when it does."""
     metadata = {"name": name, "labels": _LABELS, **_owned_by("DaskCluster", "kubernetes.dask.org/v1", name, uid)}
     members = {"podSelector": {"matchLabels": {"dask.org/cluster-name": name}}}
-    ingress = [{"from": [members]}, {"from": [{"podSelector": {}}], "ports": [{"port": _PORT}]}]
+    clients = {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": client_namespace}}}
+    ingress = [{"from": [members]}, {"from": [clients], "ports": [{"port": _PORT}]}]
     return [
         {
             "apiVersion": "networking.k8s.io/v1",
@@ -102,6 +104,16 @@ def companion_resources(name: str, uid: str, variables: dict[str, str]) -> list[
         },
         {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": variables},
     ]
+
+
+def _remove_abandoned(kr8s: Any, kind: Any, api: Any, namespace: str) -> None:
+    """Delete the clusters of runs that were killed. Their pods, which own them, are kept for the sake of their logs."""
+    ours = {"namespace": namespace, "label_selector": _LABELS}
+    failed = {pod.metadata.uid for pod in api.get("pods", field_selector="status.phase=Failed", **ours)}
+    for resource in api.get(kind, **ours) if failed else ():
+        if any(owner["uid"] in failed for owner in resource.raw["metadata"].get("ownerReferences", [])):
+            with suppress(kr8s.NotFoundError):  # Another run was quicker.
+                resource.delete(propagation_policy="Background")
 
 
 def _await_scheduler(api: Any, name: str, namespace: str, seconds: float) -> Any:
@@ -130,10 +142,12 @@ def pods(cluster: Kubernetes, security: Any) -> Iterator[Started]:
             api = kr8s.api()
             place = {"namespace": cluster.namespace or api.namespace, "api": api}
             kind = kr8s.objects.new_class("DaskCluster", "kubernetes.dask.org/v1", namespaced=True)
+            _remove_abandoned(kr8s, kind, api, place["namespace"])
             resource = kind(cluster_resource(cluster, name), **place)
             resource.create()
             stack.callback(resource.delete, propagation_policy="Background")
-            for spec in companion_resources(name, resource.metadata.uid, environment(security)):
+            home = _OWN_NAMESPACE.read_text().strip() if _OWN_NAMESPACE.exists() else api.namespace
+            for spec in companion_resources(name, resource.metadata.uid, environment(security), home):
                 getattr(kr8s.objects, spec["kind"])(spec, **place).create()
             scheduler = _await_scheduler(api, name, place["namespace"], cluster.wait)
         except (kr8s.ServerError, kr8s.APITimeoutError, require("httpx", "kubernetes").HTTPError, ValueError) as error:

@@ -6,7 +6,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {name: distperm}
 rules:
-  - {apiGroups: [kubernetes.dask.org], resources: [daskclusters], verbs: [create, delete]}
+  - {apiGroups: [kubernetes.dask.org], resources: [daskclusters], verbs: [create, delete, list]}
   - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [create]}
   - {apiGroups: [""], resources: [secrets], verbs: [create]}
   - {apiGroups: [""], resources: [pods], verbs: [list]}

@@ -13,5 +13,8 @@ patches:
         value:
           schedule: "0 3 * * *"
           concurrencyPolicy: Forbid
+          failedJobsHistoryLimit: 7
           jobTemplate: {}
       - {op: move, from: /job, path: /spec/jobTemplate/spec}
+      # 23 hours: a stuck job must end before the next one is due, or Forbid skips every later one.
+      - {op: add, path: /spec/jobTemplate/spec/activeDeadlineSeconds, value: 82800}

@@ -3,9 +3,11 @@ kind: Job
 metadata: {name: distperm}
 spec:
   backoffLimit: 3  # A retry resumes.
-  ttlSecondsAfterFinished: 3600
+  ttlSecondsAfterFinished: 604800  # A week in which to read the logs.
   podFailurePolicy:
     rules:
+      - action: Ignore  # An eviction or a pre-emption is no fault of the run.
+        onPodConditions: [{type: DisruptionTarget, status: "True"}]
       - action: FailJob  # Bad input does not get better by retrying.
         onExitCodes: {operator: In, values: [2]}
   template:
