@@ -146,7 +146,6 @@ class StoredArray:
     def trim(self, shape: tuple[int, ...]) -> None:
         """Cut off a part that holds no chunk."""
         zarr.core.sync.sync(self._writer._async_array.resize(shape, delete_outside_chunks=False))
-        del self._reader, self._writer
 
 
 def write_whole(place: Place, values: Any, dimensions: tuple[str, ...]) -> None:
