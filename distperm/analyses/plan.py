@@ -41,7 +41,7 @@ def describe_plan(job: Job, options: Testing, shape: tuple[int, int], by_shape: 
         f"Chunks: {len(chunks):,}, of {counted(chunks[0].stop, 'gene')} by {counted(shape[1], 'sample')}.",
         f"Tasks: about {tasks + len(chunks):,}, with {job.executor.slots:,} at a time on {job.executor.cluster.kind}.",
         f"Files: about {matrices * len(chunks) + _SMALL_FILES:,} in the result "
-        f"({format_bytes(8 * cells * (2 if by_shape else 1))}), "
+        f"(up to {format_bytes(8 * cells * (2 if by_shape else 1))}), "
         f"and {2 * tasks + len(chunks):,} in scratch ({format_bytes(8 * cells * copies)}) besides the ingested inputs.",
         f"Memory: up to {format_bytes(memory)} per worker thread, and {format_bytes(BASE_BYTES)} per process.",
         "This was a dry run: nothing was tested or written.",

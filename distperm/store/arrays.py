@@ -10,13 +10,16 @@ from typing import Any
 import numpy as np
 import zarr
 from zarr.abc.store import Store
+from zarr.codecs import BloscCodec, Crc32cCodec, ZstdCodec
 from zarr.storage import FsspecStore, LocalStore, StorePath
 
 from distperm.errors import DistpermError, InputError
+from distperm.store.compression import QUICK, choose_method, with_method
 from distperm.store.place import Place
 
 FORMAT = 2
 """The version of ingested stores and result folders."""
+_SMALL_CELLS = 6_000_000
 
 
 def check_format(found: Any, place: Place) -> None:
@@ -67,7 +70,7 @@ class _Complete(Store):
         raise NotImplementedError
 
     get_partial_values = exists = set = delete = list = list_prefix = list_dir = _unsupported
-    __eq__ = object.__eq__  # type: ignore[assignment]
+    __eq__ = object.__eq__
 
 
 @contextmanager
@@ -94,9 +97,12 @@ class StoredArray:
         dtype: Any,
         dimensions: tuple[str, ...] | None = None,
         shards: tuple[int, ...] | None = None,
+        *,
+        compressed: bool = True,
     ) -> "StoredArray":
         """Create the array, or take up the one that an interrupted run began."""
         kind = np.dtype(dtype).kind
+        compressor = BloscCodec(**QUICK) if kind == "f" else ZstdCodec(level=1)
         if not (place / "zarr.json").exists():
             zarr.create_array(
                 zarr_store(place, read_only=False),
@@ -105,7 +111,7 @@ class StoredArray:
                 shards=shards,
                 dtype=dtype,
                 fill_value={"f": np.nan, "i": -1}.get(kind),
-                compressors=[zarr.codecs.ZstdCodec(level=-1), zarr.codecs.Crc32cCodec()],
+                compressors=[compressor, Crc32cCodec()] if compressed else [Crc32cCodec()],
                 dimension_names=dimensions,
             )
         return cls(place)
@@ -119,10 +125,12 @@ class StoredArray:
             return zarr.Array.open(_Complete(self.place))
 
     @cached_property
-    def _writer(self) -> Any:
-        store = StorePath(zarr_store(self.place, read_only=False))
+    def _writable_store(self) -> StorePath:
+        return StorePath(zarr_store(self.place, read_only=False))
+
+    def _writer(self, metadata: Any) -> Any:
         config: Any = {"write_empty_chunks": True}
-        return zarr.Array(zarr.AsyncArray(self._reader.metadata, store, config))
+        return zarr.AsyncArray(metadata, self._writable_store, config)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -141,11 +149,16 @@ class StoredArray:
             return np.asarray(self._reader.oindex[key])
 
     def __setitem__(self, key: Any, values: np.ndarray) -> None:
-        self._writer[key] = values
+        metadata = self._reader.metadata
+        if self.dtype.kind == "f" and values.size:
+            # Working arrays, which have no named dimensions, are not kept long enough to repay any effort.
+            at_leisure = bool(metadata.dimension_names) and self._reader.size <= _SMALL_CELLS
+            metadata = with_method(metadata, choose_method(values, at_leisure=at_leisure), self.dtype.itemsize)
+        zarr.Array(self._writer(metadata))[key] = values
 
     def trim(self, shape: tuple[int, ...]) -> None:
         """Cut off a part that holds no chunk."""
-        zarr.core.sync.sync(self._writer._async_array.resize(shape, delete_outside_chunks=False))
+        zarr.core.sync.sync(self._writer(self._reader.metadata).resize(shape, delete_outside_chunks=False))
 
 
 def write_whole(place: Place, values: Any, dimensions: tuple[str, ...]) -> None:

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from distperm.errors import InputError
-from distperm.store.arrays import StoredArray, check_format, seal_group, write_whole
+from distperm.store.arrays import DamageError, StoredArray, check_format, seal_group, write_whole
+from distperm.store.compression import is_repetitive
 from distperm.store.place import Place
 
 GENE_TEXT = ("gene", "symbol", "entrez", "ensembl", "chromosome")
@@ -45,13 +46,17 @@ def power_of_two_below(limit: float) -> int:
     return 1 << max(int(limit).bit_length() - 1, 0)
 
 
+def genes_per_chunk(samples: int) -> int:
+    return power_of_two_below(_CHUNK_CELLS / max(samples, 1))
+
+
 def _regroup(blocks: Iterable[np.ndarray], size: int) -> Iterator[np.ndarray]:
     """Recut a stream of row blocks into blocks of `size` rows; the last may be shorter."""
     held: list[np.ndarray] = []
     count = 0
     for block in blocks:
         while count + len(block) >= size:
-            yield np.concatenate([*held, block[: size - count]])
+            yield np.concatenate([*held, block[: size - count]]) if count else block[:size]
             held, count, block = [], 0, block[size - count :]
         held, count = [*held, block], count + len(block)
     if count:
@@ -60,7 +65,7 @@ def _regroup(blocks: Iterable[np.ndarray], size: int) -> Iterator[np.ndarray]:
 
 def write_values(place: Place, name: str, blocks: Iterable[np.ndarray], width: int, *, transposed: bool) -> None:
     """Stream blocks of genes or, if transposed, of samples into the store's `values`."""
-    step = power_of_two_below((_STRIP_CELLS if transposed else _CHUNK_CELLS) / width)
+    step = power_of_two_below(_STRIP_CELLS / width) if transposed else genes_per_chunk(width)
     array, done = None, 0
 
     def shape(length: int) -> tuple[int, int]:
@@ -70,7 +75,10 @@ def write_values(place: Place, name: str, blocks: Iterable[np.ndarray], width: i
         check_size(name, *shape(done + len(block)))
         if array is None:
             chunks = (min(width, 1024), len(block)) if transposed else (len(block), width)
-            array = StoredArray.create(place / "values", shape(MOST_GENES), chunks, block.dtype, ("gene", "sample"))
+            # Compressing noise would slow an ingest by a tenth, to save about as much.
+            layout = shape(MOST_GENES), chunks, block.dtype, ("gene", "sample")
+            compressed = is_repetitive(block.T if transposed else block)
+            array = StoredArray.create(place / "values", *layout, compressed=compressed)
         if transposed:
             array[:, done : done + len(block)] = block.T
         else:
@@ -98,7 +106,10 @@ def finish_matrix(place: Place, matrix: Matrix) -> Matrix:
 
 def open_ingested(place: Place, name: str) -> Matrix | None:
     """Open a complete ingested store, or return None if the place holds none."""
-    details = ((place / "zarr.json").read_json() or {}).get("attributes", {})
+    try:
+        details = ((place / "zarr.json").read_json() or {}).get("attributes", {})
+    except InputError:
+        raise DamageError(place, "its file zarr.json was changed or cut short") from None
     if details.get("distperm_kind") != "matrix":
         return None
     check_format(details["distperm_format"], place)
