@@ -51,7 +51,7 @@ def copy_matrix(matrix: Matrix, target: Place, *, by_samples: bool = False) -> M
     step = max(_BLOCK_CELLS // width, 1)
     parts = (slice(start, min(start + step, length)) for start in range(0, length, step))
     blocks = (matrix.values[:, part].T if by_samples else matrix.values[part] for part in parts)
-    floats = (block if block.dtype == np.float32 else block.astype(float) for block in blocks)
+    floats = (block if block.dtype == np.float32 else block.astype(float, copy=False) for block in blocks)
     write_values(target, matrix.name, floats, width, transposed=by_samples)
     return finish_matrix(target, matrix)
 
@@ -92,9 +92,5 @@ def open_foreign_zarr(place: Place, reading: Reading, target: Place) -> Matrix:
     arrays = dict(node.arrays())
     layers = {key: array for key, array in arrays.items() if array.ndim == 2}
     values = choose_layer(layers, reading.layer or (next(iter(layers)) if len(layers) == 1 else None), name)
-    if {"scale_factor", "add_offset"} & set(values.attrs) or (
-        values.dtype.kind != "f" and "_FillValue" in values.attrs
-    ):
-        raise InputError(f"{name} holds packed integers. Open it with xarray, and pass the array in Python.")
     dimensions = getattr(values.metadata, "dimension_names", None) or values.attrs.get("_ARRAY_DIMENSIONS", ())
     return from_named_dimensions(name, values, dimensions, arrays, reading)

@@ -1,12 +1,15 @@
 """Matrices that are already objects: DataFrames, AnnData, and NumPy, Dask, Zarr or xarray arrays."""
 
+import sys
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from distperm.errors import InputError, examples
+from distperm.inputs.coding import Coding
 from distperm.inputs.gene_table import as_text, gene_table, numbered
 from distperm.inputs.layouts import GENE_COLUMNS, SAMPLE_COLUMNS, is_id_column, plain
 from distperm.inputs.numbers import NumberParser
@@ -22,6 +25,18 @@ class Lazy:
 
     array: Any
     transposed: bool
+    coding: Coding | None = None
+
+    @property
+    def is_dask(self) -> bool:
+        return hasattr(self.array, "dask")
+
+    @cached_property
+    def client(self) -> Any:
+        """The Dask client whose workers hold a persisted array's chunks, if any."""
+        distributed = sys.modules.get("distributed")
+        futures = distributed.futures_of(self.array) if distributed and self.is_dask else []
+        return futures[0].client if futures else None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -29,7 +44,7 @@ class Lazy:
 
     @property
     def dtype(self) -> Any:
-        return self.array.dtype
+        return self.decode(np.empty((0, 0), self.array.dtype)).dtype
 
     @property
     def chunks(self) -> tuple[int, ...]:
@@ -39,10 +54,17 @@ class Lazy:
     def __getitem__(self, key: Any) -> np.ndarray:
         rows, columns = key if isinstance(key, tuple) else (key, slice(None))
         block = self.array[columns, rows] if self.transposed else self.array[rows, columns]
-        if hasattr(block, "compute"):
-            block = block.compute(scheduler="synchronous")
-        block = block.toarray() if hasattr(block, "toarray") else np.asarray(block)
+        return self.decode(block.compute(scheduler=self.client or "synchronous") if self.is_dask else block)
+
+    def decode(self, block: Any) -> np.ndarray:
+        """Turn a part of the array into values, with genes in rows."""
+        block = block.toarray() if hasattr(block, "toarray") else _unmasked(block)
+        block = self.coding.decode(block) if self.coding else block
         return block.T if self.transposed else block
+
+
+def _unmasked(array: Any) -> np.ndarray:
+    return np.ma.filled(array.astype(float), np.nan) if isinstance(array, np.ma.MaskedArray) else np.asarray(array)
 
 
 def is_anndata(source: Any) -> bool:
@@ -53,12 +75,13 @@ def _values(array: Any, name: str, transposed: bool) -> Any:
     if len(getattr(array, "shape", ())) != 2 or np.dtype(array.dtype).kind not in "fiub":
         found = f"{array.dtype} values of shape {array.shape}" if hasattr(array, "dtype") else type(array).__name__
         raise InputError(f"{name} must be a path or a two-dimensional table of numbers, not {found}.")
+    coding = Coding.of(array, name)
+    array = array.data if hasattr(array, "coords") and hasattr(array, "dims") else array
     if isinstance(array, np.ndarray):
-        array = np.ma.filled(array.astype(float), np.nan) if isinstance(array, np.ma.MaskedArray) else np.asarray(array)
-        return array.T if transposed else array
+        return Lazy(None, transposed, coding).decode(array)
     if hasattr(array, "tocsc"):
         array = array.tocsc() if transposed else array.tocsr()
-    return Lazy(array, transposed)
+    return Lazy(array, transposed, coding)
 
 
 def frame_parts(frame: pd.DataFrame, name: str) -> tuple[dict[str, Any], list[str], np.ndarray]:
@@ -127,7 +150,11 @@ def from_named_dimensions(name: str, values: Any, dimensions: Any, coordinates: 
         for dimension, size in zip(dimensions, values.shape, strict=True)
     )
     genes = gene_table(ids) if dimensions[0] in coordinates else pd.DataFrame({"gene": ids})
-    return Matrix(name, values, genes, samples, has_ids=any(name in coordinates for name in dimensions))
+    matrix = Matrix(name, values, genes, samples, has_ids=any(name in coordinates for name in dimensions))
+    if isinstance(values, Lazy) and values.coding and values.coding.missing:
+        marks = " and ".join(f"{mark:g}" for mark in dict.fromkeys(values.coding.missing))
+        matrix.notes.append(f"{name} declares {marks} to mean a missing value.")
+    return matrix
 
 
 def from_object(source: Any, name: str, reading: Reading) -> Matrix:
@@ -146,5 +173,5 @@ def from_object(source: Any, name: str, reading: Reading) -> Matrix:
         matrix.has_ids = bool(labels) or not isinstance(source.columns, pd.RangeIndex)
         return matrix
     if hasattr(source, "dims"):
-        return from_named_dimensions(name, source.data, source.dims, dict(source.indexes), reading)
+        return from_named_dimensions(name, source, source.dims, dict(source.indexes), reading)
     return from_named_dimensions(name, source, (), {}, reading)
