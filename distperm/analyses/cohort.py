@@ -12,11 +12,13 @@ from distperm.analyses.samples import Selection, no_match
 from distperm.errors import InputError, examples
 from distperm.inputs.annotation import read_annotation
 from distperm.inputs.containers import copy_matrix
+from distperm.inputs.dask_arrays import store_from_workers
 from distperm.inputs.files import extension
 from distperm.inputs.gene_ids import AMBIGUOUS, UNMATCHED, GeneMatch, date_like, match_genes
 from distperm.inputs.gene_table import numbered
 from distperm.inputs.matrices import open_matrix
 from distperm.inputs.objects import is_anndata
+from distperm.inputs.scales import check_same_scale
 from distperm.inputs.sheets import read_sheet
 from distperm.narration import counted
 from distperm.options.analyses import Testing
@@ -60,7 +62,7 @@ class Cohort:
             reachable = isinstance(source, str) or isinstance(matrix.values, StoredArray)
             if not (job.executor.in_process or job.dry or reachable):
                 assert target is not None
-                matrix = copy_matrix(matrix, target)
+                matrix = store_from_workers(matrix, target, job.executor) or copy_matrix(matrix, target)
         genes, samples = matrix.values.shape
         job.narrator.note(f"Read {matrix.name}: {counted(genes, 'gene')} in {counted(samples, 'sample')}.")
         for note in matrix.notes:
@@ -109,6 +111,7 @@ class Cohort:
             contested = (rows >= 0) & pd.Series(rows).duplicated(keep=False).to_numpy()
             claimed = [*rows, *(row for rivals in candidates.values() for row in rivals)]
             rows[contested], extra = AMBIGUOUS, np.setdiff1d(np.arange(len(matrix.genes)), claimed)
+            check_same_scale(self.matrices[0], matrix, rows)
             self._job.narrator.note(
                 f"{(rows >= 0).sum():,} genes of {matrix.name} meet earlier ones, and {len(extra):,} are new."
             )
