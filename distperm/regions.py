@@ -26,13 +26,15 @@ def along_genome(genes: pd.DataFrame) -> pd.DataFrame | None:
 
 
 def find_regions(genes: pd.DataFrame) -> pd.DataFrame | None:
-    """Join hits that are parted by at most two other tested genes and 5 Mb. This describes; it is not a test."""
+    """Join hits of one direction, parted by at most two other tested genes and 5 Mb. This describes; it is no test."""
     placed = along_genome(genes)
     if placed is None:
         return None
     hits = placed.assign(place=np.arange(len(placed)), name=gene_names(placed))[placed["q_value"] < HIT_Q]
+    hits = hits.sort_values("direction", kind="stable")
     parted = (hits["place"].diff() > MOST_MISSES + 1) | (hits["start"].astype(float).diff() > MOST_GAP)
-    region = (parted | (hits["chromosome"] != hits["chromosome"].shift())).cumsum()
+    track = hits[["chromosome", "direction"]]
+    region = (parted | (track != track.shift()).any(axis=1)).cumsum()
     regions = (
         hits.assign(region=region)
         .sort_values("rank")
@@ -41,6 +43,7 @@ def find_regions(genes: pd.DataFrame) -> pd.DataFrame | None:
             chromosome=("chromosome", "first"),
             start=("start", "min"),
             end=("end", "max"),
+            direction=("direction", "first"),
             n_hits=("row", "size"),
             top_gene=("name", "first"),
             log10_p=("log10_p", "first"),

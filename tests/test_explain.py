@@ -226,3 +226,14 @@ def test_help_loads_no_numerical_library():
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "--by-preprocess" in printed
     assert not {"numpy", "pandas", "numba", "dask", "zarr", "pyarrow", "scipy"} & set(printed.split())
+
+
+def test_a_column_finds_the_genes_that_it_lowers_too(cohort):
+    cohort.expression.loc["G1"] *= -1
+    options = {"samples": cohort.sheet, "by_column": "status", "label": "equals:tumour", "quiet": True}
+    result = distperm.explain(cohort.expression, **options)
+    hits = result.genes[result.genes["q_value"] < 0.05].set_index("gene")
+    assert hits.loc[["G1", "G11"], "direction"].tolist() == ["less", "greater"]
+    assert result.run["options"]["alternative"] == "two-sided"
+    one_sided = distperm.explain(cohort.expression, alternative="greater", **options)
+    assert one_sided.genes["gene"].iloc[-1] == "G1"

@@ -79,7 +79,9 @@ def test_awkward_names_are_shown_as_typed(opened, tmp_path):
                 page.locator("input").fill(name)
                 assert set(column(page, 2)) == {name}
         assert "<script>" not in result._repr_html_()
-    with opened(distperm.subtypes(outliers, show_columns=[AWKWARD[1]], out=tmp_path / "c", quiet=True)) as page:
+    with opened(
+        distperm.subtypes(outliers, samples=sheet, show_columns=[AWKWARD[1]], out=tmp_path / "c", quiet=True)
+    ) as page:
         page.locator("input").last.fill("script")
         assert AWKWARD[0] in page.locator("body").inner_text()
     assert explained.plot_gene("$x^$").axes[0].get_title().startswith(r"\$x^\$")
@@ -128,14 +130,27 @@ def test_real_cohorts(opened, public, tmp_path, cohort_name):
         ]
 
 
-def test_regions_are_runs_of_neighbouring_hits():
-    hits = "HH..H...HHH|HH"
-    genes = pd.DataFrame({"q_value": [0.01 if mark == "H" else 0.5 for mark in hits], "status": "ok", "log10_p": -3.0})
+@pytest.mark.parametrize(
+    ("marks", "expected"),
+    [
+        ("++..+...+++|++", [["a,b,e", "greater"], ["i,j,k", "greater"]]),
+        ("+++---.....|..", [["a,b,c", "greater"], ["d,e,f", "less"]]),
+        ("++-+.--+...|..", [["a,b,d", "greater"], ["c,f,g", "less"]]),
+        ("++--.......|..", []),
+    ],
+)
+def test_regions_are_runs_of_neighbouring_hits_in_one_direction(marks, expected):
+    genes = pd.DataFrame(
+        {"q_value": [0.01 if mark in "+-" else 0.5 for mark in marks], "status": "ok", "log10_p": -3.0}
+    )
     genes = genes.assign(
         gene=list("abcdefghijklmn"), row=genes.index, rank=genes.index, start=genes.index * 10, end=genes.index * 10 + 5
     )
-    regions = find_regions(genes.assign(chromosome=["1"] * 11 + ["2"] * 3))
-    assert regions[["start", "end", "genes"]].to_numpy().tolist() == [[0, 45, "a,b,e"], [80, 105, "i,j,k"]]
+    directions = ["less" if mark == "-" else "greater" for mark in marks]
+    regions = find_regions(genes.assign(chromosome=["1"] * 11 + ["2"] * 3, direction=directions))
+    assert regions[["genes", "direction"]].to_numpy().tolist() == expected
+    for region in regions.itertuples():
+        assert (region.start, region.end) == (10 * (ord(region.genes[0]) - 97), 10 * (ord(region.genes[-1]) - 97) + 5)
 
 
 def test_rare_outliers_are_listed_and_the_methods_follow_the_options(cohort):

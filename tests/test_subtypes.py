@@ -94,7 +94,9 @@ def test_the_demo_and_the_files_of_subtypes(cli):
             result.signatures.loc[result.signatures["subtype"] == name, "gene"].tolist()
             == shared.index[shared].tolist()
         )
-    np.testing.assert_allclose(samples.filter(like="coverage").sum(axis=1), 1)
+        np.testing.assert_allclose(
+            samples[f"coverage_{name}"], calls.loc[shared.index[shared], samples["sample"]].mean()
+        )
     assert sorted(result.classes["planted_class in all"]) == ["26 C", "27 A", "27 B"]
     newick = Path("demo/subtypes/tree.nwk").read_text()
     assert (newick.count("'"), newick.count("("), newick.count(")1/0.002/0.002")) == (160, newick.count(")"), 3)

@@ -74,7 +74,9 @@ def explain(options: ExplainOptions, context: Context) -> Outcome | None:
     for column in {"symbol", "chromosome", "start", "end"} & (set(by.genes) - set(cohort.genes)):
         cohort.genes = cohort.genes.assign(**{column: by.genes[column].reindex(rows).to_numpy()})
     labels = _ByRule(reorder(job, "explanatory-aligned", explanatory, rows), labeller)
-    alternative = options.alternative or ("greater" if rule.sign > 0 else "less")
+    # A gene's own copy number pushes it one way. A column that all genes share raises some and lowers others.
+    expected = "two-sided" if options.by_column else "greater" if rule.sign > 0 else "less"
+    alternative = options.alternative or expected
     outcome = test_genes(job, options, cohort, expression, labels, design, status, [options.statistic], alternative)
 
     outcome.facts["options"]["label"] = str(rule)

@@ -10,13 +10,13 @@ from threadpoolctl import threadpool_limits
 
 from distperm.analyses.lifecycle import Context, Outcome, keep_array
 from distperm.clusters.job import Arrays, Job, joined, slices
-from distperm.errors import InputError
-from distperm.inputs.sheets import Sheet
-from distperm.narration import counted
+from distperm.errors import InputError, examples
+from distperm.inputs.sheets import Sheet, read_sheet
+from distperm.narration import Narrator, counted
 from distperm.options.analyses import SubtypesOptions
 from distperm.results import Result, open_result
 from distperm.stats.sharing import nulls
-from distperm.stats.sharing.classes import SIGNIFICANT, choose_classes, coverages
+from distperm.stats.sharing.classes import SIGNIFICANT, assign, choose_classes, coverages
 from distperm.stats.sharing.tree import SHARED, count_returns, grow_tree, members, pack
 
 MOST_CASES, MOST_CALLS = 10_000, 100_000_000
@@ -37,8 +37,7 @@ def subtypes(options: SubtypesOptions, context: Context) -> Outcome | None:
             f"{len(genes):,} genes in {len(cases):,} cases are past the limits of {MOST_CASES:,} cases and "
             f"{MOST_CALLS:,} calls. Select fewer genes, with --max-q."
         )
-    sheet = Sheet("the sample sheet", source.tables["sheet"][is_case])
-    shown = pd.DataFrame({column: sheet.column(column) for column in options.show_columns}, range(len(cases)))
+    shown = _shown_columns(options, source.tables["sheet"][is_case], cases, job.narrator)
     job.narrator.note(selection)
     job.narrator.note(f"Clustering {counted(len(cases), 'case')} by their calls in those genes.")
     if job.dry:
@@ -58,7 +57,7 @@ def subtypes(options: SubtypesOptions, context: Context) -> Outcome | None:
     chosen = choose_classes(calls, tree, subtrees["p_value"].to_numpy())
     names, cores = [f"C{number + 1}" for number in range(len(chosen))], [members(tree)[row] for row in chosen]
     signatures = [calls[:, core].all(axis=1) for core in cores]
-    samples = _assign(cases, names, cores, coverages(calls, signatures))
+    samples = _case_table(cases, names, calls, cores, signatures)
     subtrees["subtype"] = pd.Series(names, chosen, "string")
     listed = genes[genes.columns.intersection(["gene", "symbol", "row"])].reset_index(drop=True)
     parts = [listed[signature].assign(subtype=name) for name, signature in zip(names, signatures, strict=True)]
@@ -70,6 +69,7 @@ def subtypes(options: SubtypesOptions, context: Context) -> Outcome | None:
         "source": {key: source.run.get(key) for key in ("run_id", "options")},
         "counts": {"genes": len(genes), "cases": len(cases), "unassigned": int(samples["subtype"].isna().sum())},
         "classes": classes,
+        "assignment": "above chance",
         "findings": [selection, *_findings(classes, len(genes))],
     }
     tables = {"samples": samples, "signatures": in_signatures, "subtrees": subtrees, "selected": listed, "sheet": shown}
@@ -89,6 +89,30 @@ def _select(source: Result, statistic: str, options: SubtypesOptions) -> tuple[p
     verb = "has" if len(genes) == 1 else "have"
     sentence = f"{counted(len(genes), 'gene')} {verb} {column[0]} < {limit:g} by {statistic}"
     return genes, f"{sentence}, where chance alone would give up to about {by_chance:,.0f}."
+
+
+def _shown_columns(
+    options: SubtypesOptions, stored: pd.DataFrame, cases: list[str], narrator: Narrator
+) -> pd.DataFrame:
+    """Give the cases' values in `show_columns`, from `samples` or else from what the outliers run stored."""
+    if options.samples is not None and options.show_columns:
+        sheet = read_sheet(options.samples)
+        if sheet.by_position:
+            raise InputError(f"{sheet.name} has no sample ids to find the cases by. Give --samples a table with ids.")
+        rows, ids = sheet.find(cases)
+        lacking = [case for case, row in zip(cases, rows, strict=True) if row < 0]
+        if len(lacking) == len(cases):
+            raise InputError(
+                f"No samples in common: the cases are {examples(cases, 3)}, and {sheet.name} has {examples(ids, 3)}."
+            )
+        if lacking:
+            narrator.note(f"{sheet.name} lacks {counted(len(lacking), 'case')}: {examples(lacking)}.")
+        return pd.DataFrame({name: np.where(rows < 0, "", sheet.column(name)[rows]) for name in options.show_columns})
+    sheet = Sheet("The result of `outliers`", stored)
+    try:
+        return pd.DataFrame({name: sheet.column(name) for name in options.show_columns}, range(len(cases)))
+    except InputError as error:
+        raise InputError(f"{error} Add --samples with the sample sheet.") from None
 
 
 def _bootstrap(calls: np.ndarray, tree: np.ndarray, seed: int, block: slice) -> Arrays:
@@ -119,15 +143,12 @@ def _assess(job: Job, options: SubtypesOptions, calls: np.ndarray, tree: np.ndar
     }
 
 
-def _assign(cases: list[str], names: list[str], cores: list[list[int]], coverage: np.ndarray) -> pd.DataFrame:
-    """A core member keeps its class. Any other case goes to the signature that it covers best, if any."""
-    subtype, core = (
-        np.array([names[row.argmax()] if row.any() else None for row in coverage], object),
-        np.zeros(len(cases), bool),
-    )
-    for name, own in zip(names, cores, strict=True):
-        subtype[own], core[own] = name, True
-    columns = {f"coverage_{name}": column for name, column in zip(names, coverage.T, strict=True)}
+def _case_table(
+    cases: list[str], names: list[str], calls: np.ndarray, cores: list[list[int]], signatures: list[np.ndarray]
+) -> pd.DataFrame:
+    subtype = [names[number] if number >= 0 else None for number in assign(calls, cores, signatures)]
+    core = np.isin(np.arange(len(cases)), [case for own in cores for case in own])
+    columns = {f"coverage_{name}": column for name, column in zip(names, coverages(calls, signatures).T, strict=True)}
     return pd.DataFrame({"sample": cases, "subtype": pd.array(subtype, "string"), "core": core, **columns})
 
 

@@ -87,7 +87,7 @@ class Testing(Running, Reading):
     )
     preprocess: Steps = Field([], description=f"Steps for the expression, in order: {usage(STEPS)}.")
     alternative: Literal["greater", "less", "two-sided"] | None = Field(
-        None, description="By default greater, or less for a rule that labels low values."
+        None, description="By default greater; less for a rule that labels low values; two-sided with by_column."
     )
     min_group: int = Field(2, ge=1, description="Samples that a gene needs in each group.")
     method: Literal["auto", "fixed"] = Field(
@@ -194,6 +194,7 @@ class SubtypesOptions(Running):
     max_q: float | None = Field(None, gt=0, le=1, description="Select genes by q-value instead.")
     bootstraps: int = Field(5000, ge=1, le=10**7, description="Resamples of the genes, for the subtrees' support.")
     shuffles: int = Field(500, ge=40, le=10**6, description="Null data sets behind each of the two p-values.")
+    samples: Source = Field(None, description="Sample sheet for show_columns; by default the columns in the result.")
     show_columns: Names = Field([], description="Sheet columns to draw beside the tree and count per class.")
     seed: Seed = 0
 

@@ -109,7 +109,13 @@ def _clustering(result: Finished) -> list[str]:
         "the choice of subtree by the maximum over sizes.",
         "Classes are disjoint subtrees of at most 80% of the cases with p < 0.05 under shuffling, taken in "
         "order of members times shared genes, rarer ones weighing more. "
-        "Other cases were assigned to the signature that they cover best.",
+        + (
+            "Another case was assigned to the signature that it covers best if that share was clearly above chance "
+            "(hypergeometric p < 0.05 over the number of classes, and a quarter of the way from the mean outside the "
+            "class's core to full coverage), and otherwise to none."
+            if "assignment" in result.run
+            else "Other cases were assigned to the signature that they cover best."
+        ),
     ]
 
 
