@@ -129,7 +129,7 @@ def test_by_column(cohort):
     flat = pd.DataFrame([cohort.sheet["purity"]] * 60, cohort.by.index)
     options = {"samples": cohort.sheet, "quiet": True}
     assert_same(
-        distperm.explain(cohort.expression, by_column="purity", label="above:0.5", **options),
+        distperm.explain(cohort.expression, by_column="purity", label="above:0.5", alternative="greater", **options),
         explain(cohort.expression, flat),
     )
     words = distperm.explain(cohort.expression, by_column="Status", label="equals:tumour", **options)

@@ -1,5 +1,6 @@
 """Reports, opened in a real browser."""
 
+import re
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
@@ -170,3 +171,18 @@ def test_a_failure_while_drawing_loses_nothing(cli, cohort, monkeypatch, capsys)
     assert (len(result.genes), Path("out/genes.tsv").exists(), Path("out/report.html").exists()) == (60, True, False)
     cli("report out")
     assert "Which genes have higher expression" in Path("out/report.html").read_text()
+
+
+@pytest.mark.parametrize("working", [".", "Ann's private", "elsewhere"])
+def test_the_page_names_files_without_their_folders(cohort, tmp_path, monkeypatch, working):
+    folder = tmp_path / "Ann's private/study (secret)"
+    folder.mkdir(parents=True)
+    (tmp_path / "elsewhere").mkdir()
+    e, c, s = (Path(shutil.move(tmp_path / f"{name}.tsv", folder)) for name in "ecs")
+    mask = [{"matrices": [shutil.copy(e, folder / "spot quality.tsv")], "below": 0}]
+    monkeypatch.chdir(tmp_path / working)
+    result = distperm.explain(e, by=c, samples=s, strata="batch", quality_mask=mask, quiet=True)
+    monkeypatch.chdir(tmp_path)
+    page = re.sub(r'(base64,|data-table=")[^"]*', "", result.report())
+    assert [word for word in ("private", "secret", tmp_path.name) if word in page] == []
+    assert all(f"Read {name}.tsv: 60 genes" in page for name in ("e", "c", "spot quality"))

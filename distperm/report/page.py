@@ -17,6 +17,7 @@ from distperm.errors import InputError
 from distperm.regions import HIT_Q, along_genome
 from distperm.report import figures, words
 from distperm.report.methods import methods
+from distperm.report.paths import folder_remover
 from distperm.results import Finished, Result
 
 _TEMPLATES = jinja2.Environment(
@@ -165,7 +166,8 @@ def _cell(value: Any) -> str:
 
 
 def _render(template: str, result: Finished, **content: Any) -> str:
-    spoken = {"question": words.question(result), "answer": words.answer(result)}
+    notes = list(map(folder_remover(result.run), result.run["notes"]))
+    spoken = {"question": words.question(result), "answer": words.answer(result), "notes": notes}
     return _TEMPLATES.get_template(template).render(**spoken, **content, run=result.run, cell=_cell)
 
 

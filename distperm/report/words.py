@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import PureWindowsPath
 from typing import Any
 
 import pandas as pd
@@ -32,7 +33,7 @@ def question(result: Finished) -> str:
         return f"Which genes are {change} in some of the samples whose {options['group']} is {options['case']}?"
     side = {"greater": "higher", "less": "lower"}.get(options["alternative"], "different")
     source = options["by_column"] or (
-        "explanatory matrix" if options["by"].startswith("<") else options["by"].rpartition("/")[2]
+        "explanatory matrix" if options["by"].startswith("<") else PureWindowsPath(options["by"]).name
     )
     return f"Which genes have {side} expression in group 1 of {source}: the {result.run['labels']['description']}?"
 
