@@ -13,6 +13,7 @@ from distperm.inputs.files import extension
 from distperm.inputs.gene_ids import match_genes
 from distperm.inputs.gene_table import as_text, gene_table
 from distperm.inputs.layouts import GENE_COLUMNS, ID_ROLES, MISSING, plain
+from distperm.inputs.lines import is_idle
 from distperm.inputs.text import Text, open_text
 from distperm.store.matrices import GENE_POSITIONS
 from distperm.store.place import Place
@@ -66,8 +67,7 @@ def read_annotation(source: Any) -> Annotation:
 def _headless_layout(text: Text, suffix: str) -> tuple[int, int, dict[str, int]] | None:
     """Recognise BED and refFlat, which count from 0: give the lines to skip, the width and the columns."""
     for index, line in enumerate(text.head):
-        cells = text.split(line)
-        if line.startswith((b"#", b"track", b"browser")) or len(cells) < 3:
+        if is_idle(line) or line.startswith((b"track", b"browser")) or len(cells := text.split(line)) < 3:
             continue
         if len(cells) >= 11 and cells[3] in "+-" and cells[4].isdigit():
             return index, 11, {"symbol": 0, "chromosome": 2, "start": 4, "end": 5}

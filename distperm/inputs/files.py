@@ -1,9 +1,9 @@
-"""Opening an input: by URL, decompressed, and with a workbook shown as text."""
+"""Opening an input: by URL, and decompressed."""
 
-import csv
-import datetime
 import io
 import lzma
+import shutil
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -13,12 +13,15 @@ from typing import Any, BinaryIO
 import fsspec
 import pyarrow as pa
 
-from distperm.errors import InputError, examples
+from distperm.errors import DistpermError, InputError, examples
 from distperm.store.place import Place
 
 _COMPRESSIONS = {"gz": "gzip", "bgz": "gzip", "bz2": "bz2", "xz": "xz", "zip": "zip", "zst": "zstd"}
 _BUFFER_BYTES = 1 << 16
 WORKBOOKS = ("xlsx", "xlsm", "xls", "ods")
+_READ_OUT_OF_ORDER = ("zip", "parquet", "pq", "h5ad")
+_WEB = ("http://", "https://")
+_SILENT_SECONDS = 300
 
 
 def extension(place: Place) -> str:
@@ -28,7 +31,8 @@ def extension(place: Place) -> str:
 
 
 def check_exists(place: Place) -> None:
-    if not place.exists():
+    # To fsspec a web server that is down has no files. Opening tells the two apart.
+    if not place.url.startswith(_WEB) and not place.exists():
         raise InputError(f"{place} does not exist. Check the path.")
 
 
@@ -45,13 +49,39 @@ def _decompressed(raw: BinaryIO, compression: str | None, place: Place) -> Any:
 
 
 @contextmanager
+def _from_web(place: Place) -> Iterator[Any]:
+    """Fetch in one request, since not every server sends ranges. A format that is read out of order goes to disk."""
+    import aiohttp
+
+    timeout = aiohttp.ClientTimeout(sock_connect=_SILENT_SECONDS, sock_read=_SILENT_SECONDS)
+    try:
+        # Any size spares the request that asks for it, which would hide why it failed.
+        with place.fs.open(place.path, "rb", block_size=0, size=1, timeout=timeout) as response:
+            if set(place.name.lower().split(".")[-2:]).isdisjoint(_READ_OUT_OF_ORDER):
+                yield response
+                return
+            with tempfile.TemporaryFile() as copy:
+                shutil.copyfileobj(response, copy)
+                copy.seek(0)
+                yield copy
+    except aiohttp.ClientResponseError as error:
+        kind = InputError if error.status in (400, 401, 403, 410) else DistpermError
+        raise kind(f"{place} cannot be read: the server answers {error.status} {error.message}.") from None
+    except (aiohttp.ClientError, TimeoutError) as error:
+        raise DistpermError(
+            f"{place} cannot be read: the connection failed ({type(error).__name__}). Check the address, or try again."
+        ) from None
+
+
+@contextmanager
 def open_binary(place: Place) -> Iterator[BinaryIO]:
     """Open a file, and turn signs of damage, met while it is read, into a clear error."""
     compression = _COMPRESSIONS.get(place.name.lower().rpartition(".")[2])
     if place.is_folder():
         raise InputError(f"{place} is a folder, and a file is needed here.")
     try:
-        with io.BufferedReader(place.fs.open(place.path, "rb"), _BUFFER_BYTES) as raw:
+        opened = _from_web(place) if place.url.startswith(_WEB) else place.fs.open(place.path, "rb")
+        with opened as file, io.BufferedReader(file, _BUFFER_BYTES) as raw:
             yield _decompressed(raw, compression, place)
     except (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         raise InputError(f"{place} is truncated or damaged ({error}). Fetch it again.") from None
@@ -68,32 +98,8 @@ def open_binary(place: Place) -> Iterator[BinaryIO]:
         raise InputError(f"{place} is not valid {compression} data ({error}).") from None
 
 
-def _cell(value: Any) -> str:
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
-        return str(int(value))
-    if isinstance(value, datetime.date):
-        return value.strftime("%Y-%m-%d")
-    return str(value).replace("\n", " ")
-
-
-def workbook_as_text(stream: BinaryIO, place: Place, sheet: str | None) -> BinaryIO:
-    import python_calamine
-
-    try:
-        book = python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
-        sheets = {
-            name: book.get_sheet_by_name(name, load_merged_cells=False)
-            for name in book.sheet_names
-            if sheet in (None, name)
-        }
-    except python_calamine.CalamineError as error:
-        raise InputError(f"{place} is not a readable workbook ({error}).") from None
-    filled = [found for found in sheets.values() if found.height]
-    if len(filled) != 1:
-        raise InputError(
-            f"{place} has the worksheets {examples(book.sheet_names)}, and exactly one with data is needed. "
-            "For a matrix, name it with --layer or --by-layer; otherwise save that sheet alone."
-        )
-    text = io.StringIO()
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_cell, row) for row in filled[0].iter_rows())
-    return io.BytesIO(text.getvalue().encode())
+def read_whole(stream: BinaryIO, place: Place, most_bytes: int) -> bytes:
+    content = stream.read(most_bytes + 1)
+    if len(content) > most_bytes:
+        raise InputError(f"{place} is past the limit of {most_bytes >> 20} MB for its format. Save it as TSV.")
+    return content

@@ -1,11 +1,15 @@
 """What the sources call things. A new layout is usually a new name in one of these tables."""
 
 import re
+from functools import lru_cache
+
+_NOT_PLAIN = re.compile(r"[\W_]")
 
 
+@lru_cache(1 << 12)
 def plain(name: str) -> str:
     """Reduce a column's name to its letters and digits, so that `Locus ID` is `locus.id`."""
-    return re.sub(r"[\W_]", "", name.casefold())
+    return _NOT_PLAIN.sub("", name.casefold())
 
 
 def _roles(**names: str) -> dict[str, str]:

@@ -50,8 +50,7 @@ def _columns(text: Text, first: int, lines: list[bytes], wanted: list[int]) -> t
         columns = [pc.utf8_trim_whitespace(column.combine_chunks()) for column in table.columns]
         if len(table) == len(lines) and pc.index(columns[0], "").as_py() < 0:
             return columns, range(first, first + len(lines))
-    rows = {number: text.fit(text.split(line), len(names), number) for number, line in enumerate(lines, first)}
-    kept = {number: row for number, row in rows.items() if row}
+    kept = text.rows(first, lines, len(names))
     return [pa.array([row[column] for row in kept.values()], pa.string()) for column in wanted], list(kept)
 
 

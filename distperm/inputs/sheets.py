@@ -10,7 +10,7 @@ import pandas as pd
 
 from distperm.errors import InputError, examples, require
 from distperm.inputs.containers import open_h5ad
-from distperm.inputs.files import extension, open_binary
+from distperm.inputs.files import extension, open_binary, read_whole
 from distperm.inputs.gene_table import as_text
 from distperm.inputs.layouts import MISSING_LEVEL, SAMPLE_COLUMNS, plain
 from distperm.inputs.numbers import NumberParser
@@ -23,6 +23,7 @@ from distperm.store.tables import read_parquet
 _NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)? ?%?")
 _SURE_NAMES = set(SAMPLE_COLUMNS) - {"id", "patientid"}
 _MOST_NUMBERED_LEVELS = 4
+_MOST_CLS_BYTES, _MOST_PARQUET_BYTES = 1 << 23, 1 << 29
 
 
 def level_key(value: str) -> str:
@@ -121,7 +122,8 @@ def _from_frame(frame: pd.DataFrame, name: str) -> Sheet:
 
 def _read_cls(place: Place) -> Sheet:
     with open_binary(place) as stream:
-        lines = [line.strip() for line in stream.read().decode("utf-8-sig").splitlines() if line.strip()]
+        content = read_whole(stream, place, _MOST_CLS_BYTES).decode("utf-8-sig")
+    lines = list(filter(None, map(str.strip, content.splitlines())))
     if len(lines) < 3 or not re.fullmatch(r"\d+\s+\d+\s+1", lines[0]) or not lines[1].startswith("#"):
         raise InputError(
             f"{place} is not a categorical CLS file: its lines are 'SAMPLES CLASSES 1', '# NAMES', labels."
@@ -159,7 +161,7 @@ def read_sheet(source: Any) -> Sheet:
         case "parquet" | "pq":
             with open_binary(place) as stream:
                 try:
-                    return _from_frame(read_parquet(stream.read()), str(place))
+                    return _from_frame(read_parquet(read_whole(stream, place, _MOST_PARQUET_BYTES)), str(place))
                 except ValueError as error:
                     raise InputError(f"{place} is truncated, or is not Parquet ({error}).") from None
     with open_text(place) as text:

@@ -2,7 +2,6 @@
 
 import codecs
 import csv
-import io
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,18 +11,16 @@ from typing import Any, BinaryIO
 import pandas as pd
 
 from distperm.errors import InputError
-from distperm.inputs.files import WORKBOOKS, extension, open_binary, workbook_as_text
+from distperm.inputs.files import WORKBOOKS, extension, open_binary
 from distperm.inputs.layouts import is_known_column
+from distperm.inputs.lines import COMMENTS, Lines, is_idle
+from distperm.inputs.workbooks import workbook_as_text
 from distperm.store.place import Place
 
-MOST_LINE_BYTES = 1 << 27
 MOST_TABLE_ROWS = 10_000_000
 _BLOCK_BYTES = 1 << 21
 _HEAD_LINES = 60
 _HEAD_BYTES = 1 << 19
-COMMENTS = (b"#", b"!")
-FILLER = b' \t,;"\n'
-"""A line of only these is an empty row."""
 
 
 def trimmed(cells: list[str]) -> list[str]:
@@ -38,31 +35,26 @@ class Text:
     """Reads the first lines at once, to learn the layout, and the rest as a stream."""
 
     def __init__(self, place: Place, stream: BinaryIO) -> None:
-        self.place, self._stream = place, stream
+        self.place, self._lines = place, Lines(place, stream)
         self.head: list[bytes] = []
         self._content: list[int] = []
         size = 0
         while len(self._content) < _HEAD_LINES and (size < _HEAD_BYTES or len(self._content) < 6):
-            line = self._read_line()
-            if not line:
+            if not (lines := self._lines.next_lines()):
                 break
-            for part in (line if self.head else line.removeprefix(codecs.BOM_UTF8)).splitlines():
-                part.decode()
-                if part.strip(FILLER) and not part.lstrip(b'"').startswith(COMMENTS):
+            for line in lines:
+                line = line if self.head else line.removeprefix(codecs.BOM_UTF8)
+                line.decode()
+                if is_idle(line):
+                    self._lines.count_idle(1, len(line))
+                elif len(self._content) < _HEAD_LINES:
                     self._content.append(len(self.head))
-                    size += len(part)
-                self.head.append(part + b"\n")
-        del self._content[_HEAD_LINES:]
+                    size += len(line)
+                self.head.append(line + b"\n")
         if not self._content:
             raise InputError(f"{place} is empty, apart from any comments.")
         if b"\0" in self.head[self._content[0]]:
             raise InputError(f"{place} is not UTF-8 text. Save it as UTF-8, or give it its format's extension.")
-
-    def _read_line(self) -> bytes:
-        line = self._stream.readline(MOST_LINE_BYTES)
-        if len(line) == MOST_LINE_BYTES:
-            raise InputError(f"{self.place} has a line past the limit of {MOST_LINE_BYTES >> 20} MB.")
-        return line
 
     def error(self, line: int, problem: str) -> InputError:
         return InputError(f"{self.place}, line {line:,}: {problem}")
@@ -143,15 +135,21 @@ class Text:
 
     def blocks(self, after: int) -> Iterator[tuple[int, list[bytes]]]:
         """Yield the lines after that line, in blocks, each with the number of its first line."""
-        lines, number = self.head[after:], after + 1
-        while True:
-            lines += io.BytesIO(self._stream.read(_BLOCK_BYTES)).readlines()
-            if rest := self._read_line():
-                lines[-1:] = [lines[-1], rest] if lines[-1].endswith(b"\n") else [lines[-1] + rest]
-            if not lines:
-                return
+        rest, number = self._lines.blocks(_BLOCK_BYTES), after + 1
+        lines = self.head[after:] + next(rest, [])
+        while lines:
             yield number, lines
-            lines, number = [], number + len(lines)
+            lines, number = next(rest, []), number + len(lines)
+
+    def rows(self, first: int, lines: list[bytes], width: int) -> dict[int, list[str]]:
+        """Cut up a block, and give its rows by line number, without the empty ones and comments."""
+        filled = ((number, line) for number, line in enumerate(lines, first) if line.lstrip(self._blank))
+        return {number: row for number, line in filled if (row := self.fit(self.split(line), width, number))}
+
+    @cached_property
+    def _blank(self) -> bytes:
+        """What a row with nothing in it is made of."""
+        return b" \t\r\n" + self.separator.encode()
 
     def fit(self, cells: list[str], width: int, line: int) -> list[str] | None:
         """Return exactly `width` cells, or None for an empty row or a comment."""
@@ -170,7 +168,9 @@ class Text:
     def frame(self, names: list[str] | None = None, after: int = 0) -> pd.DataFrame:
         """Read the rows as text, indexed by line number: those under the header or, given names, after a line."""
         names, after = (self.header, self.header_line) if names is None else (names, after)
-        lines = (line.decode() for _, block in self.blocks(after) for line in block)
+        lines = (
+            line.decode() if line.lstrip(self._blank) else "\n" for _, block in self.blocks(after) for line in block
+        )
         reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
         rows, number = {}, after
         try:
@@ -182,7 +182,7 @@ class Text:
                     raise self.error(first, "a quote opens here, and swallows the rows below. Remove or close it.")
                 if number > MOST_TABLE_ROWS:
                     raise self.error(number, f"the limit for this kind of table is {MOST_TABLE_ROWS:,} rows.")
-                if row := self.fit(list(map(str.strip, cells)), len(names), number):
+                if cells and (row := self.fit(list(map(str.strip, cells)), len(names), number)):
                     rows[number] = row
         except csv.Error as error:
             raise self.error(after + reader.line_num, f"{error}. A quote may be unbalanced.") from None

@@ -12,8 +12,9 @@ from distperm.errors import InputError, examples
 from distperm.inputs import layouts
 from distperm.inputs.gene_table import gene_table, is_row_number
 from distperm.inputs.layouts import GENE_COLUMNS, MISSING_NUMBER, plain
+from distperm.inputs.lines import COMMENTS, FILLER
 from distperm.inputs.numbers import NumberParser
-from distperm.inputs.text import COMMENTS, FILLER, Text, trimmed
+from distperm.inputs.text import Text, trimmed
 from distperm.narration import counted
 from distperm.options.analyses import Reading
 from distperm.store.matrices import Matrix, check_size, finish_matrix, write_values
@@ -146,13 +147,10 @@ class Wide:
         return None if values is None else (labels, values)
 
     def _parse_any(self, first: int, lines: list[bytes]) -> tuple[list[list[str]], np.ndarray]:
-        labels, cells, numbers = [], [], []
-        for number, line in enumerate(lines, first):
-            if row := self.text.fit(self.text.split(line), len(self.header), number):
-                labels.append([row[column] for column in self.label_columns])
-                cells += [row[column] for column in self.value_columns]
-                numbers.append(number)
-        return labels, self._numbers.parse_cells(cells, self.text.locator(numbers, self.names))
+        rows = self.text.rows(first, lines, len(self.header))
+        labels = [[row[column] for column in self.label_columns] for row in rows.values()]
+        cells = [row[column] for row in rows.values() for column in self.value_columns]
+        return labels, self._numbers.parse_cells(cells, self.text.locator(list(rows), self.names))
 
     def blocks(self, threads: int = 1) -> Iterator[np.ndarray]:
         """Yield the values, and collect each row's labels."""

@@ -10,11 +10,44 @@ from distperm.errors import InputError
 from distperm.options.base import Mark, Options
 
 _MOST_BYTES = 1 << 20
+_MOST_VALUES, _MOST_CHARACTERS, _MOST_DEPTH = 100_000, 10_000_000, 50
 _GUESSES = tuple(f"tag:yaml.org,2002:{kind}" for kind in ("bool", "int", "float", "timestamp"))
 
 
 class _Loader(yaml.SafeLoader):
     """Leaves scalars as text for the option to interpret: YAML would read `no` as false, `01` as 1, `1:30` as 90."""
+
+    _values = _characters = _depth = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event = self.peek_event()
+        self._depth += 1
+        if isinstance(event, yaml.AliasEvent) and event.anchor in self.anchors:
+            self._count_copy(self.anchors[event.anchor], self._depth, event.start_mark)
+        else:
+            self._count("", self._depth, event.start_mark)
+        node = super().compose_node(parent, index)
+        self._depth -= 1
+        return node
+
+    def _count_copy(self, node: Any, depth: int, mark: Any) -> None:
+        """Count what an alias stands for, since whatever reads the config will visit all of it."""
+        if node.end_mark is None:
+            raise yaml.MarkedYAMLError(problem="this alias is inside what it stands for", problem_mark=mark)
+        is_scalar = isinstance(node, yaml.ScalarNode)
+        self._count(node.value if is_scalar else "", depth, mark)
+        for item in () if is_scalar else node.value:
+            for child in item if isinstance(node, yaml.MappingNode) else [item]:
+                self._count_copy(child, depth + 1, mark)
+
+    def _count(self, text: str, depth: int, mark: Any) -> None:
+        self._values += 1
+        self._characters += len(text)
+        if self._values > _MOST_VALUES or self._characters > _MOST_CHARACTERS or depth > _MOST_DEPTH:
+            limit = f"{_MOST_VALUES:,} values, {_MOST_CHARACTERS:,} characters or {_MOST_DEPTH} levels"
+            raise yaml.MarkedYAMLError(
+                problem=f"with any aliases written out, this is past the limit of {limit}", problem_mark=mark
+            )
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         seen = set()
@@ -40,11 +73,11 @@ def load_yaml(location: str) -> dict[str, Any]:
         if len(text) > _MOST_BYTES:
             raise InputError(f"{location} is past the limit of 1 MB for a config.")
         content = yaml.load(text, _Loader)
-    except (OSError, ImportError) as error:
-        raise InputError(f"{location} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
     except UnicodeDecodeError:
         raise InputError(f"{location} is not UTF-8 text. Save it as UTF-8.") from None
-    except (yaml.YAMLError, RecursionError) as error:
+    except (OSError, ImportError, ValueError) as error:
+        raise InputError(f"{location} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+    except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         where = f", line {mark.line + 1}" if mark else ""
         raise InputError(f"{location}{where}: {getattr(error, 'problem', error)}.") from None

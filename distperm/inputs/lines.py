@@ -1,0 +1,70 @@
+"""The lines of a text file, within limits that keep a small compressed file from costing gigabytes."""
+
+import io
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from distperm.errors import InputError
+from distperm.store.place import Place
+
+MOST_LINE_BYTES, MOST_COLUMNS = 1 << 25, 1_000_000
+MOST_IDLE_LINES, MOST_IDLE_BYTES = 1_100_000, 1 << 27
+"""Of empty rows and comments. A spreadsheet can pad a table to 1,048,576 rows."""
+_MOST_UNBROKEN_BYTES, _MOST_UNBROKEN_LINES = 1 << 27, 10_000_000
+"""Between two line feeds, which is the whole of a file whose lines end in CR."""
+_SAMPLED_LINES = 61
+COMMENTS = (b"#", b"!")
+FILLER = b' \t,;"\r\n'
+"""A line of only these is an empty row."""
+
+
+def is_idle(line: bytes) -> bool:
+    """Tell whether a line is an empty row or a comment."""
+    return not line.lstrip(FILLER) or line.lstrip(b'"').startswith(COMMENTS)
+
+
+class Lines:
+    """Reads a stream by single lines, and then by blocks."""
+
+    def __init__(self, place: Place, stream: BinaryIO) -> None:
+        self._place, self._stream = place, stream
+        self._idle_lines = self._idle_bytes = 0
+
+    def _past(self, what: str, remedy: str = "Check that it is the right file.") -> InputError:
+        return InputError(f"{self._place} is past the limit of {what}. {remedy}")
+
+    def _check_length(self, line: bytes) -> None:
+        if len(line) > MOST_LINE_BYTES:
+            raise self._past(f"{MOST_LINE_BYTES >> 20} MB for a line")
+        if len(line) > MOST_COLUMNS and max(map(line.count, b"\t,; ")) > MOST_COLUMNS:
+            raise self._past(f"{MOST_COLUMNS:,} columns", "If its columns are genes, save it with genes in rows.")
+
+    def count_idle(self, lines: int, size: int) -> None:
+        self._idle_lines += lines
+        self._idle_bytes += size
+        if self._idle_lines > MOST_IDLE_LINES or self._idle_bytes > MOST_IDLE_BYTES:
+            limit = f"{MOST_IDLE_LINES:,} lines or {MOST_IDLE_BYTES >> 20} MB of empty rows and comments"
+            raise self._past(limit, "Remove them.")
+
+    def next_lines(self) -> list[bytes]:
+        """Read up to a line feed. That is one line or, where lines end in CR, several; none at the end."""
+        text = self._stream.readline(_MOST_UNBROKEN_BYTES)
+        if len(text) <= MOST_COLUMNS:
+            return text.splitlines()
+        if len(text) == _MOST_UNBROKEN_BYTES or text.count(b"\r") > _MOST_UNBROKEN_LINES:
+            raise self._past(f"{_MOST_UNBROKEN_BYTES >> 20} MB or {_MOST_UNBROKEN_LINES:,} rows with no line feed")
+        lines = text.splitlines()
+        self._check_length(max(lines, key=len))
+        return lines
+
+    def blocks(self, size: int) -> Iterator[list[bytes]]:
+        """Yield the rest, as whole lines."""
+        while lines := io.BytesIO(self._stream.read(size)).readlines():
+            if not lines[-1].endswith(b"\n"):
+                lines[-1] += self._stream.readline(MOST_LINE_BYTES)
+                self._check_length(lines[-1])
+            # Looking at every line would slow all files. Too few idle lines to be sampled cost nothing.
+            if any(map(is_idle, lines[::_SAMPLED_LINES])):
+                idle = list(filter(is_idle, lines))
+                self.count_idle(len(idle), sum(map(len, idle)))
+            yield lines
