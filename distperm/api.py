@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from distperm.analyses.batch import run_batch, run_one
+from distperm.errors import secrets_hidden
 from distperm.narration import Narrator
 from distperm.options.analyses import ExplainOptions, OutliersOptions, Running, SubtypesOptions
 from distperm.options.config import load_config
@@ -34,6 +35,7 @@ def _takes(model: type[Running]) -> Callable[[Function], Function]:
     return document
 
 
+@secrets_hidden()
 def _run(options: Running) -> Any:
     return run_one(options, Narrator(None if options.quiet else sys.stderr))
 
@@ -102,5 +104,6 @@ def run(config: str | os.PathLike[str], **overrides: Any) -> dict[str, Any]:
 
     If some fail, the others still run, and the error comes at the end.
     """
-    batch = load_config(os.fspath(config), overrides)
-    return run_batch(batch, None if batch.shared.quiet else sys.stderr)
+    with secrets_hidden():
+        batch = load_config(os.fspath(config), overrides)
+        return run_batch(batch, None if batch.shared.quiet else sys.stderr)

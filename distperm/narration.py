@@ -7,14 +7,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
+from distperm.urls import redact
+
 _LOG_INTERVAL = 15.0
-_URL = re.compile(r"(\b[a-z][a-z0-9+.-]*://)([^/\s\"']*@)?([^?\s\"']*)(\?[^\s\"']*)?")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-
-
-def redact(text: str) -> str:
-    """Take passwords and signed queries out of any URL in the text."""
-    return _URL.sub(r"\1\3", text)
 
 
 def printable(text: str) -> str:

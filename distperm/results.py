@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from distperm.errors import InputError, examples
+from distperm.errors import InputError, examples, secrets_hidden
 from distperm.store.arrays import StoredArray
 from distperm.store.folder import ResultFolder, read_record
 from distperm.store.place import Place
@@ -144,6 +144,7 @@ def result_type(command: str) -> type[Finished]:
     return Subtypes if command == "subtypes" else Result
 
 
+@secrets_hidden()
 def open_result(path: str | os.PathLike[str]) -> Any:
     """Open a result folder, or one of the runs in its `runs` folder.
 
@@ -156,10 +157,9 @@ def open_result(path: str | os.PathLike[str]) -> Any:
     while True:
         record = read_record(place)
         if record is None:
-            unfinished = ResultFolder(place).plans()
             hint = (
-                "Its run is unfinished: repeat the command to resume."
-                if unfinished
+                "Its run is unfinished, or its run.json is lost: repeat the command to go on."
+                if ResultFolder(place).plans()
                 else "Name the folder that holds run.json."
             )
             raise InputError(f"{place} holds no result. {hint}")
@@ -170,7 +170,8 @@ def open_result(path: str | os.PathLike[str]) -> Any:
         except (FileNotFoundError, ValueError) as error:
             # A new run may have been committed, and this one removed, since run.json was read.
             if failed == record["run_id"]:
-                raise InputError(f"{run} is incomplete or damaged ({error}). Copy it again in full.") from None
+                remedy = "Copy it again in full, or repeat its command with --overwrite."
+                raise InputError(f"{run} is incomplete or damaged ({error}). {remedy}") from None
             failed = record["run_id"]
             continue
         arrays = {name: StoredArray(run / "result.zarr" / name) for name in record["arrays"]}

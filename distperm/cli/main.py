@@ -12,7 +12,7 @@ import click
 
 import distperm
 from distperm.cli.parameters import given_values, parameters
-from distperm.errors import DistpermError, InputError
+from distperm.errors import DistpermError, InputError, secrets_hidden
 from distperm.narration import Narrator, printable
 from distperm.options import tools
 from distperm.options.analyses import ANALYSES, Running
@@ -113,7 +113,8 @@ def _interrupt(*_: Any) -> None:
 def run_command(arguments: list[str] | None = None) -> int:
     """Run a command line, and return its exit status."""
     try:
-        cli.main(arguments, "distperm", standalone_mode=False)
+        with secrets_hidden():
+            cli.main(arguments, "distperm", standalone_mode=False)
     except click.ClickException as error:
         error.show()
         return 2

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from distperm.clusters.executor import Executor
-from distperm.errors import DistpermError
+from distperm.errors import DistpermError, secrets_hidden
 from distperm.narration import Narrator, counted
 from distperm.store.arrays import StoredArray
 from distperm.store.place import Place
@@ -41,6 +41,7 @@ class _Checkpointed:
     folder: Place
     witnesses: tuple[Place, ...]
 
+    @secrets_hidden()  # A worker logs what its tasks raise.
     def __call__(self, piece: slice) -> Arrays:
         for witness in self.witnesses:
             try:

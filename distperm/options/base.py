@@ -9,6 +9,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from distperm.errors import InputError
+from distperm.urls import public_name
 
 
 class Mark(Enum):
@@ -33,6 +34,7 @@ def _plain_path(value: Any) -> Any:
     if isinstance(value, os.PathLike | str):
         if not os.fspath(value).strip():
             raise ValueError("the path is empty")
+        public_name(os.fspath(value))  # From here on, messages hide its secrets.
         return os.path.expanduser(value)
     return value
 
@@ -75,7 +77,7 @@ class Options(BaseModel):
             return f"The option {name!r} is required."
         message = error["msg"].removeprefix("Value error, ")
         if error["type"] != "value_error":
-            message += f", not {str(error['input'])[:80]!r}"
+            message += f", not {public_name(str(error['input']))[:80]!r}"
         return f"Option {name!r}: {message}." if name else f"{message}."
 
     @classmethod

@@ -10,6 +10,7 @@ from distperm.errors import InputError
 from distperm.options.analyses import ANALYSES, Running
 from distperm.options.clusters import is_cluster_file
 from distperm.options.yaml_file import anchor, anchor_paths, load_yaml
+from distperm.urls import public_name
 
 _NAME = re.compile(r"\w[\w.+ -]*")
 
@@ -41,6 +42,7 @@ def _underscored(values: Any, origin: str) -> Any:
 
 def load_config(origin: str, overrides: dict[str, Any] | None = None) -> Batch:
     """Read and check the whole file, so that a typo in its last analysis stops the first from starting."""
+    public_name(origin)  # From here on, messages hide its secrets.
     values = anchor_paths(_underscored(load_yaml(origin), origin), Config, origin)
     if is_cluster_file(values.get("cluster")) or isinstance(values.get("cluster"), dict):
         values["cluster"] = anchor(values["cluster"], origin)
