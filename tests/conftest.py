@@ -1,6 +1,9 @@
+import http.server
 import os
 import shutil
 import subprocess
+import threading
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -9,6 +12,7 @@ import pandas as pd
 import pytest
 from hypothesis import settings
 
+from distperm.analyses import testing
 from distperm.cli.main import run_command
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
@@ -89,6 +93,48 @@ def cohort(tmp_path):
     for name, frame in (("e", made.expression), ("c", made.by), ("s", made.sheet)):
         frame.to_csv(tmp_path / f"{name}.tsv", sep="\t", na_rep="NA")
     return made
+
+
+@pytest.fixture
+def interrupt(cli, monkeypatch):
+    """Leave a run unfinished, with three of its six chunks tested."""
+
+    def run(command):
+        real = testing._ChunkTest.__call__
+        done = []
+
+        def fail_later(task, rows):
+            if len(done) == 3:
+                raise OSError("the disk went away")
+            done.append(rows)
+            return real(task, rows)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(testing._ChunkTest, "__call__", fail_later)
+            assert "resumes" in cli(f"{command} --chunk-genes 10 --workers 1", status=1)
+
+    return run
+
+
+@pytest.fixture
+def web(tmp_path):
+    """Serve the test's folder on loopback, with no ranges or listings. Set `status` to make it fail."""
+
+    class Handler(http.server.SimpleHTTPRequestHandler):
+        def send_head(self):
+            return self.send_error(server.status) if server.status else super().send_head()
+
+        def list_directory(self, path):
+            self.send_error(403)
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path)) as server:
+        server.status, server.host = None, f"127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
 
 
 def in_input_order(result, statistic=None):

@@ -17,7 +17,6 @@ import pytest
 from conftest import assert_same
 
 import distperm
-from distperm.analyses import testing
 from distperm.clusters.executor import Executor
 from distperm.store import lease
 from distperm.store.place import Place
@@ -65,27 +64,6 @@ def test_a_strangers_file_is_never_replaced(cli, cohort, name):
     Path("out", name).write_text("{}")
     assert "distperm" in cli(f"{COMMAND} --overwrite".replace("--no-report", ""), status=2)
     assert os.listdir("out") == [name]
-
-
-@pytest.fixture
-def interrupt(cli, monkeypatch):
-    """Leave a run unfinished, with three of its six chunks tested."""
-
-    def run(command):
-        real = testing._ChunkTest.__call__
-        done = []
-
-        def fail_later(task, rows):
-            if len(done) == 3:
-                raise OSError("the disk went away")
-            done.append(rows)
-            return real(task, rows)
-
-        with monkeypatch.context() as patch:
-            patch.setattr(testing._ChunkTest, "__call__", fail_later)
-            assert "resumes" in cli(f"{command} --chunk-genes 10 --workers 1", status=1)
-
-    return run
 
 
 def test_resume_computes_only_what_is_missing(cli, cohort, interrupt):
@@ -281,12 +259,12 @@ def test_no_matrix_travels_in_the_graph(tmp_path, monkeypatch):
 def test_a_newer_format_is_refused(cli, cohort):
     cli(COMMAND)
     cli("ingest e.tsv --out e.zarr")
-    Path("out/run.json").write_text(json.dumps(json.loads(Path("out/run.json").read_text()) | {"format": 2}))
+    Path("out/run.json").write_text(json.dumps(json.loads(Path("out/run.json").read_text()) | {"format": 3}))
     Path("e.zarr/zarr.json").write_text(
-        Path("e.zarr/zarr.json").read_text().replace('"distperm_format": 1', '"distperm_format": 2')
+        Path("e.zarr/zarr.json").read_text().replace('"distperm_format": 2', '"distperm_format": 3')
     )
     for line in ("report out", f"{COMMAND} --overwrite", "explain e.zarr --by c.tsv --out other"):
-        assert "has format 2, and this distperm reads up to 1" in cli(line, status=2)
+        assert "has format 3, and this distperm reads up to 2" in cli(line, status=2)
 
 
 def test_a_users_edits_at_the_top_are_kept(cli, cohort):

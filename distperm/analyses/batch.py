@@ -1,6 +1,7 @@
 """Running one analysis, or all those of a config on one cluster."""
 
 import importlib
+import json
 from typing import Any, TextIO
 
 import pandas as pd
@@ -14,6 +15,7 @@ from distperm.options.config import Batch
 from distperm.report.words import summary
 from distperm.results import Finished, Result, open_result
 from distperm.store.folder import read_record
+from distperm.store.ledger import Ledger
 from distperm.store.place import Place
 from distperm.store.tables import to_parquet, to_tsv
 
@@ -53,7 +55,12 @@ def run_batch(batch: Batch, stream: TextIO | None) -> dict[str, Any]:
                 failures[name] = error
                 narrator.warn(f"{name} failed: {error if isinstance(error, DistpermError) else repr(error)}")
     if not batch.shared.dry_run:
-        _write_overview(batch, results)
+        try:
+            _write_overview(batch, results)
+        except InputError as error:
+            if not failures:
+                raise
+            Narrator(stream).warn(str(error))
     if failures:
         kind = InputError if all(isinstance(error, InputError) for error in failures.values()) else DistpermError
         first = next(iter(failures.values()))
@@ -79,12 +86,14 @@ def _write_overview(batch: Batch, results: dict[str, Any]) -> None:
     present = {"all_genes.tsv", "all_genes.parquet"} & set(out.children())
     if not runs or (earlier == runs and len(present) == 2):
         return
-    if present and earlier is None:
-        raise InputError(
-            f"{out} holds {examples(present)}, which distperm did not write, so the overview was not made."
-        )
+    ledger = Ledger(out)
+    if earlier is not None and "all_genes.json" not in ledger.entries:
+        ledger.adopt_table("all_genes")
+        ledger.adopt(["all_genes.json"])
     table = pd.concat([result.genes.assign(analysis=name, run_id=runs[name]) for name, result in current.items()])
-    (out / "all_genes.json").write_json({})
-    for suffix, write in (("parquet", to_parquet), ("tsv", to_tsv)):
-        (out / f"all_genes.{suffix}").write(write(table[["analysis", *table.columns.drop("analysis")]]))
-    (out / "all_genes.json").write_json(runs)
+    table = table[["analysis", *table.columns.drop("analysis")]]
+    files = {"parquet": to_parquet(table), "tsv": to_tsv(table), "json": json.dumps(runs, indent=1).encode()}
+    try:
+        ledger.write({f"all_genes.{kind}": content for kind, content in files.items()})
+    except InputError as error:
+        raise InputError(f"The overview of all analyses was not renewed. {error}") from None

@@ -11,6 +11,7 @@ from distperm.narration import Narrator
 from distperm.options.config import load_config
 from distperm.options.tools import DemoOptions, SimulateOptions
 from distperm.results import open_result
+from distperm.store.ledger import Ledger
 from distperm.store.place import Place
 
 CONFIG = b"""\
@@ -27,12 +28,13 @@ analyses:
 
 def demo(options: DemoOptions, narrator: Narrator) -> None:
     out = Place.of(str(options.out))
-    config, is_ours = out / "demo.yaml", (out / "demo.yaml").exists() and (out / "demo.yaml").read() == CONFIG
-    if not is_ours and {"demo.yaml", "data", "explain", "outliers", "subtypes"} & set(out.children()):
-        raise InputError(f"{out} holds files that the demo would replace. Choose another --out.")
+    config, ledger = out / "demo.yaml", Ledger(out)
+    # The config says `overwrite`, which must not reach results that are not the demo's.
+    if not config.exists() and {"explain", "outliers", "subtypes"} & set(out.children()):
+        raise InputError(f"{out} holds results that the demo would replace. Choose another --out.")
     narrator.say("Simulating a cohort. The first run also compiles the kernels, which later runs reuse.")
     simulate(SimulateOptions.check({"out": (out / "data").url, "overwrite": True}))
-    config.write(CONFIG)
+    ledger.write({"demo.yaml": CONFIG})
     for name, analysis in load_config(config.url).analyses.items():
         narrator.say(f"\n== {name} ==")
         run_one(analysis, narrator.afresh())

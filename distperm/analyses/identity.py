@@ -7,14 +7,15 @@ from typing import Any
 import pandas as pd
 
 from distperm.clusters.executor import Executor
+from distperm.errors import DistpermError
 from distperm.inputs.objects import from_object, is_anndata
-from distperm.narration import redact
 from distperm.options.analyses import QualityLimit, Reading, Running
 from distperm.options.base import Mark
 from distperm.results import Finished, open_result
 from distperm.store import provenance
 from distperm.store.place import Place
 from distperm.store.provenance import Listing, digest
+from distperm.urls import public_name
 
 
 def _replace_inputs(value: Any, replace: Any) -> Any:
@@ -26,7 +27,7 @@ def _replace_inputs(value: Any, replace: Any) -> Any:
 
 
 def _source_name(source: Any) -> str:
-    return redact(Place.of(source).url) if isinstance(source, str) else f"<{type(source).__name__}>"
+    return public_name(Place.of(source).url) if isinstance(source, str) else f"<{type(source).__name__}>"
 
 
 def describe_options(options: Running, name_input: Any = lambda _, source: _source_name(source)) -> dict[str, Any]:
@@ -47,8 +48,11 @@ class Identity:
     options: dict[str, Any]
     """As `describe_options` gives them, with each input's content hash in its place."""
     inputs: list[dict[str, Any]]
-    contents: dict[Any, str]
-    listings: list[Listing]
+    contents: dict[Any, str | None]
+    listings: list[tuple[Listing, str | None]]
+    """Each path's files when it was hashed, and the hash."""
+    is_certain: bool
+    """False if an equal fingerprint would not prove two runs the same."""
 
     @classmethod
     def of(cls, options: Running, known: list[dict[str, Any]], executor: Executor) -> "Identity":
@@ -58,30 +62,40 @@ class Identity:
 
         def identify(option: str, source: Any) -> str:
             stamp = None
+            content: str | None
             if option == "outliers":
                 content = _hash_result(open_result(source) if isinstance(source, str) else source)
             elif isinstance(source, str):
-                listings.append(Listing.of(Place.of(source)))
-                stamp = listings[-1].stamp
+                listing = Listing.of(Place.of(source))
+                stamp = listing.stamp
                 earlier = [entry["content"] for entry in known + inputs if stamp and entry["stamp"] == stamp]
-                content = earlier[0] if earlier else listings[-1].content(executor.map)
+                content = earlier[0] if earlier else listing.content(executor.map)
+                listings.append((listing, content))
             else:
                 content = _hash_object(options, option, source)
             contents[source if isinstance(source, str) else id(source)] = content
             inputs.append({"option": option, "source": _source_name(source), "content": content, "stamp": stamp})
-            return str(content)
+            return content or _source_name(source)
 
         described = describe_options(options, identify)
-        if callable(statistic := getattr(options, "statistic", None)):
-            described["statistic"] = provenance.hash_function(statistic)
-        return cls(digest([provenance.ALGORITHM, options.command, described]), described, inputs, contents, listings)
+        # A function can call or read anything, and a web server does not list a store's files.
+        is_certain = None not in contents.values() and not callable(getattr(options, "statistic", None))
+        fingerprint = digest([provenance.ALGORITHM, options.command, described])
+        return cls(fingerprint, described, inputs, contents, listings, is_certain)
 
     def content(self, source: Any) -> str | None:
         return self.contents.get(source if isinstance(source, str) else id(source))
 
-    def edited(self) -> list[Place]:
-        """List the inputs that have changed since they were hashed."""
-        return [listing.place for listing in self.listings if Listing.of(listing.place) != listing]
+    def edited(self, executor: Executor) -> list[Place]:
+        """List the inputs whose contents have changed since they were hashed."""
+        try:
+            return [
+                then.place
+                for then, content in self.listings
+                if (now := Listing.of(then.place)) != then and now.content(executor.map) != content
+            ]
+        except DistpermError as error:  # Even a missing file may come back, so it is no fault of the input.
+            raise DistpermError(f"{error} The work so far is kept, and the same command resumes.") from None
 
 
 def reading_of(options: Any, option: str) -> Reading:
@@ -93,10 +107,11 @@ def reading_of(options: Any, option: str) -> Reading:
 def _hash_result(result: Any) -> str:
     if not isinstance(result, Finished):
         return ""  # The analysis explains what it needs.
+    tables = list(map(provenance.hash_frame, result.tables.values()))
     if "fingerprint" in result.run:
-        return str(result.run["fingerprint"])
+        return digest([result.run["fingerprint"], *tables])
     matrix = [provenance.hash_values(result.arrays["expression"])] if "expression" in result.arrays else []
-    return digest([*map(provenance.hash_frame, result.tables.values()), *matrix])
+    return digest([*tables, *matrix])
 
 
 def _hash_object(options: Running, option: str, source: Any) -> str:

@@ -4,7 +4,7 @@ import tempfile
 import time
 import uuid
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -14,16 +14,18 @@ import pandas as pd
 
 import distperm
 from distperm.analyses.diff import compare, describe_changes
+from distperm.analyses.history import History
 from distperm.analyses.identity import Identity, describe_options
 from distperm.clusters.executor import Executor
 from distperm.clusters.job import Job
 from distperm.errors import InputError, examples
-from distperm.narration import Narrator
+from distperm.narration import Narrator, counted
 from distperm.options.analyses import Running
 from distperm.results import Finished, Result, open_result, result_type
 from distperm.store import lease, provenance
-from distperm.store.arrays import FORMAT, StoredArray, seal_group, write_whole
+from distperm.store.arrays import FORMAT, DamageError, StoredArray, seal_group, verify, write_whole
 from distperm.store.folder import COPIED, ResultFolder, read_record
+from distperm.store.ledger import check_output_folder
 from distperm.store.place import Place
 from distperm.store.tables import to_parquet, to_tsv
 
@@ -43,7 +45,8 @@ class Context:
         """Name the store for an input. In a result folder the name follows the content, so it can be reused."""
         if self.identity is None or self.folder is None:
             return None if self.job.scratch is None else self.job.scratch / f"input-{uuid.uuid4().hex}.zarr"
-        self.ingested.append(provenance.digest([distperm.__version__, self.identity.content(source), *details]))
+        content = self.identity.content(source) or uuid.uuid4().hex
+        self.ingested.append(provenance.digest([distperm.__version__, FORMAT, content, *details]))
         return self.folder.ingested(self.ingested[-1])
 
 
@@ -74,71 +77,46 @@ def carry_out(analysis: Analysis, options: Running, executor: Executor, narrator
     current = read_record(folder.place)
     known = [entry for record in [current or {}, *folder.plans().values()] for entry in record.get("inputs", [])]
     identity = Identity.of(options, known, executor)
-    # What a user's function calls may have changed unseen, so there `overwrite` always computes.
-    forced = options.overwrite and callable(getattr(options, "statistic", None))
-    folder.check_is_folder()
-    if isinstance(source := getattr(options, "outliers", None), str | Finished) and folder.place.url == (
-        Place.of(source).url if isinstance(source, str) else source.path
-    ):
-        raise InputError(f"{folder.place} holds the outliers that this run reads. Choose another --out.")
+    check_output_folder(folder.place, (), overwrite=True)
+    _check_inputs_stay(folder, options, identity)
+    existed = folder.place.exists()
     try:
         with lease.hold(folder.place / ".lease") as held:
-            current = read_record(folder.place)
-            if current:
-                folder.publish(current)
-            if current and current["fingerprint"] == identity.fingerprint and not forced:
-                narrator.say(f"{folder.place} is up to date: the inputs and options are unchanged.")
-                record = current
-            else:
+            history = History(folder, identity, options)
+            record = history.current
+            if record is None or not history.is_up_to_date():
                 folder.check_free(_top_files(options))
-                run_id = _choose_run(folder, current, identity, options, resume=not forced)
-                record = _compute(analysis, options, executor, narrator, folder, identity, current, run_id, held)
-                folder.publish(record)
+                record = _compute(analysis, options, executor, narrator, identity, history, held)
+            if record is history.current:
+                narrator.say(f"{folder.place} is up to date: the inputs and options are unchanged.")
+            folder.publish(record)
             result: Finished = open_result(folder.place.url)
             if not options.no_report and not (folder.run(record["run_id"]) / "report.html").exists():
                 _try_report(result, narrator)
             held.confirm()
-            folder.tidy(record)
+            if kept := folder.tidy(record):
+                narrator.say(f"Kept {examples(kept)}, which distperm did not write, or which was changed.")
             return result
     finally:
-        folder.place.remove_if_empty()
+        if not existed:
+            folder.place.remove_if_empty()
+
+
+def _check_inputs_stay(folder: ResultFolder, options: Running, identity: Identity) -> None:
+    """Refuse a run whose commit would delete or replace one of its own inputs."""
+    source = getattr(options, "outliers", None)
+    source = source.path if isinstance(source, Finished) else source
+    results = [Place.of(source)] if isinstance(source, str) else []
+    replaced = [folder.place / name for name in ("runs", ".scratch", *COPIED)]
+    for place in (*results, *(listing.place for listing, _ in identity.listings)):
+        if any(map(place.lies_in, replaced)) or (place in results and (place / "runs").lies_in(replaced[0])):
+            raise InputError(f"{folder.place} holds {place}, which this run reads. Choose another --out.")
 
 
 def _top_files(options: Running) -> tuple[str, ...]:
     """List the files that this run may put at the top of its folder."""
     own = ("samples", "signatures", "tree") if options.command == "subtypes" else ("genes", "regions", "changes")
     return tuple(name for name in COPIED if name.startswith(own) or (name == "report.html" and not options.no_report))
-
-
-def _choose_run(
-    folder: ResultFolder, current: dict[str, Any] | None, identity: Identity, options: Running, *, resume: bool
-) -> str:
-    may_replace = options.overwrite or options.history
-    if current and not may_replace:
-        changed = [name for name, value in identity.options.items() if current["identity"].get(name) != value]
-        difference = f"differs in {examples(changed)}" if changed else "is from another version of the methods"
-        remedy = "Add --overwrite, or choose another --out."
-        if current["earlier_runs"]:
-            remedy = (
-                f"Add --history to keep its {len(current['earlier_runs']) + 1} runs; --overwrite would delete them."
-            )
-        raise InputError(f"{folder.place} holds a result that {difference}. {remedy}")
-    found = None
-    for run_id, plan in folder.unfinished(current).items():
-        if plan["fingerprint"] == identity.fingerprint and resume and not (folder.run(run_id) / "run.json").exists():
-            found = run_id
-        elif (
-            may_replace
-            or plan["fingerprint"] == identity.fingerprint
-            or not (folder.scratch / run_id / "done").exists()
-        ):
-            folder.discard(run_id)
-        else:
-            raise InputError(
-                f"{folder.place} holds an unfinished run whose inputs or options differ from these. "
-                "Add --overwrite to start afresh, or choose another --out."
-            )
-    return found or folder.begin(identity.fingerprint, identity.inputs)
 
 
 def _job(options: Running, executor: Executor, narrator: Narrator, run: Place, scratch: Place) -> Job:
@@ -164,62 +142,95 @@ def _record(options: Running, job: Job, outcome: Outcome, started: float) -> dic
     }
 
 
+def _analyse(
+    analysis: Analysis, options: Running, executor: Executor, narrator: Narrator, identity: Identity, history: History
+) -> tuple[str, Context, Outcome]:
+    """Begin or resume a run. Working files that turn out to be damaged are made again."""
+    folder, damaged = history.folder, set()
+    while True:
+        run_id = history.choose_run()
+        run, narrator.notes = folder.run(run_id), []
+        context = Context(_job(options, executor, narrator, run, folder.scratch / run_id), identity, folder)
+        try:
+            outcome = analysis(options, context)
+            assert outcome is not None
+            seal_group(run / "result.zarr", "result")
+            if context.job.tasks["resumed"]:
+                verify(run / "result.zarr")
+            if edited := identity.edited(executor):
+                raise InputError(f"{edited[0]} changed during the run, so nothing was kept. Run the command again.")
+        except DamageError as error:
+            cached = [store for store in map(folder.ingested, context.ingested) if error.place.lies_in(store)]
+            what = cached[0] if cached else "the run"
+            if what in damaged or not any(map(error.place.lies_in, (folder.scratch, run))):
+                raise
+            damaged.add(what)
+            narrator.say(f"{error.place} is damaged, so it is made again.")
+            if cached:
+                cached[0].remove()
+            else:
+                folder.discard(run_id)
+        except InputError as error:
+            # Resuming would only meet the same error, unless it was a file that could not be opened.
+            if not (isinstance(error.__context__, OSError) and folder.has_checkpoints(run_id)):
+                is_reusable = history.current and not identity.edited(executor)
+                folder.discard(run_id)
+                folder.clear_ingested(history.current["ingested"] if history.current and is_reusable else [])
+            raise
+        else:
+            return run_id, context, outcome
+
+
 def _compute(
     analysis: Analysis,
     options: Running,
     executor: Executor,
     narrator: Narrator,
-    folder: ResultFolder,
     identity: Identity,
-    current: dict[str, Any] | None,
-    run_id: str,
+    history: History,
     held: lease.Lease,
 ) -> dict[str, Any]:
-    started, run = time.perf_counter(), folder.run(run_id)
-    context = Context(_job(options, executor, narrator, run, folder.scratch / run_id), identity, folder)
-    try:
-        outcome = analysis(options, context)
-        if edited := identity.edited():
-            raise InputError(f"{edited[0]} changed during the run, so nothing was kept. Run the command again.")
-    except InputError:
-        # Resuming would only meet the same error, and must not stand in the way of the corrected command.
-        for key in set(context.ingested) - set(current["ingested"] if current and not identity.edited() else []):
-            folder.ingested(key).remove()
-        (folder.scratch / "inputs").remove_if_empty()
-        folder.discard(run_id)
-        raise
-    assert outcome is not None
-    seal_group(run / "result.zarr", "result")
+    started, folder = time.perf_counter(), history.folder
+    run_id, context, outcome = _analyse(analysis, options, executor, narrator, identity, history)
     files = {name: text.encode() for name, text in outcome.texts.items()}
     for name, table in outcome.tables.items():
         files[f"{name}.parquet"] = to_parquet(table)
         if f"{name}.tsv" in COPIED:
             files[f"{name}.tsv"] = to_tsv(table)
-    earlier = [*current["earlier_runs"], current["run_id"]] if current and options.history else []
-    if earlier and "genes" in outcome.tables and isinstance(previous := open_result(folder.place.url), Result):
-        changes = compare(previous.genes, outcome.tables["genes"])
-        narrator.note(f"Since the run of {previous.run['finished']}: {describe_changes(changes)}")
-        files["changes.tsv"] = to_tsv(changes)
+    held.confirm()
+    folder.write_files(run_id, files)
+    if history.current and history.is_repeat(run_id):
+        folder.discard(run_id)
+        folder.clear_ingested(history.current["ingested"])
+        return history.current
+    earlier, replaced = history.split()
+    if earlier and "genes" in outcome.tables:
+        with suppress(InputError):  # A damaged earlier run has nothing to compare with.
+            if isinstance(previous := open_result(folder.place.url), Result):
+                changes = compare(previous.genes, outcome.tables["genes"])
+                narrator.note(f"Since the run of {previous.run['finished']}: {describe_changes(changes)}")
+                folder.write_files(run_id, {"changes.tsv": to_tsv(changes)})
+    if earlier and not options.history:
+        narrator.say(f"Kept {counted(len(earlier), 'earlier run')} in {folder.place}/runs; --keep-runs limits them.")
     record = _record(options, context.job, outcome, started) | {
         "run_id": run_id,
-        "earlier_runs": earlier[max(len(earlier) + 1 - (options.keep_runs or len(earlier) + 1), 0) :],
+        "history": options.history,
+        "earlier_runs": earlier,
         "fingerprint": identity.fingerprint,
         "identity": identity.options,
         "inputs": identity.inputs,
         "ingested": context.ingested if options.history else [],
     }
     held.confirm()
-    folder.commit(record, files)
+    folder.commit(record, [run for run in replaced if run != run_id])
     return record
 
 
 def write_report(result: Finished) -> Place:
     assert result.path is not None
-    page, place = result.report().encode(), Place(result.path)
-    if place.name == result.run["run_id"]:
-        (place / "report.html").write(page)
-    else:
-        ResultFolder(place).add_report(result.run, page)
+    place = Place(result.path)
+    folder = ResultFolder(place.parent.parent if place.name == result.run["run_id"] else place)
+    folder.add_report(result.run, result.report().encode())
     return place / "report.html"
 
 

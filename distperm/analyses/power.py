@@ -6,7 +6,6 @@ import itertools
 import numpy as np
 import pandas as pd
 
-from distperm.analyses.simulate import refuse_to_replace
 from distperm.clusters.executor import Executor
 from distperm.clusters.job import slices
 from distperm.narration import Narrator
@@ -15,6 +14,7 @@ from distperm.report.style import new_figure
 from distperm.stats.catalog import lookup
 from distperm.stats.design import Design
 from distperm.stats.genes import Genes
+from distperm.store.ledger import Ledger, check_output_folder
 from distperm.store.place import Place
 from distperm.store.tables import to_tsv
 
@@ -42,7 +42,7 @@ def _roc(null: np.ndarray, activated: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 def power(options: PowerOptions, narrator: Narrator) -> None:
     out = Place.of(str(options.out))
-    refuse_to_replace(out, ["auc.tsv", "roc.png"], overwrite=options.overwrite)
+    check_output_folder(out, ["auc.tsv", "roc.png"], overwrite=options.overwrite)
     counts = options.activated or sorted({max(round(share * options.cases), 1) for share in _SHARES_ACTIVATED})
     designs = [(k, u) for u, k in itertools.product(options.shift, counts)]
     with Executor("threads", None, narrator) as executor:
@@ -59,8 +59,7 @@ def power(options: PowerOptions, narrator: Narrator) -> None:
     axes[0].legend()
     image, table = io.BytesIO(), pd.DataFrame(rows)
     figure.savefig(image, format="png", dpi=130)
-    (out / "auc.tsv").write(to_tsv(table))
-    (out / "roc.png").write(image.getvalue())
+    Ledger(out).write({"auc.tsv": to_tsv(table), "roc.png": image.getvalue()})
     narrator.say(
         f"Area under the ROC curve, with u SDs added to k of {options.cases} cases, against "
         f"{options.controls} controls:"

@@ -9,21 +9,14 @@ import numpy as np
 import pandas as pd
 
 from distperm.clusters.job import slices
-from distperm.errors import InputError, examples
 from distperm.options.tools import SimulateOptions
+from distperm.store.ledger import Ledger, check_output_folder
 from distperm.store.place import Place
 from distperm.store.tables import to_tsv
 
 CLASSES = ("A", "B", "C")
 _AMPLICON_GENES = 20
 _BLOCK_CELLS = 1 << 20
-
-
-def refuse_to_replace(out: Place, names: list[str], *, overwrite: bool) -> None:
-    if out.exists() and not out.is_folder():
-        raise InputError(f"{out} is a file. Give a folder as --out.")
-    if not overwrite and (present := [name for name in out.children() if name in names]):
-        raise InputError(f"{out} already holds {examples(present)}. Add --overwrite, or choose another --out.")
 
 
 @dataclass(frozen=True)
@@ -98,16 +91,23 @@ def simulate(options: SimulateOptions) -> list[str]:
     """Write the cohort, and return the files' names."""
     out, simulation = Place.of(str(options.out)), Simulation.plan(options)
     tables = {"genes.tsv": simulation.genes.drop(columns="amplicon"), "samples.tsv": simulation.samples}
-    with ExitStack() as stack:
-        files: dict[str, BinaryIO] = {}
-        for block in simulation.blocks():
-            is_first = not files
-            if is_first:
-                refuse_to_replace(out, [*tables, *(f"{name}.tsv" for name in block)], overwrite=options.overwrite)
-                for name, table in tables.items():
-                    (out / name).write(to_tsv(table))
-                files = {name: stack.enter_context(out.fs.open((out / f"{name}.tsv").path, "wb")) for name in block}
-            for name, frame in block.items():
-                text = to_tsv(frame)
-                files[name].write(text if is_first else text.partition(b"\n")[2])
-    return [*(f"{name}.tsv" for name in files), *tables]
+    drafts: dict[str, Place] = {}
+    try:
+        with ExitStack() as stack:
+            files: dict[str, BinaryIO] = {}
+            for block in simulation.blocks():
+                is_first = not files
+                if is_first:
+                    names = [f"{name}.tsv" for name in block]
+                    check_output_folder(out, [*names, *tables], overwrite=options.overwrite)
+                    out.fs.makedirs(out.path, exist_ok=True)
+                    drafts = {name: out.draft(name) for name in names}
+                    files = {name: stack.enter_context(out.fs.open(draft.path, "wb")) for name, draft in drafts.items()}
+                for name, frame in block.items():
+                    text = to_tsv(frame)
+                    files[f"{name}.tsv"].write(text if is_first else text.partition(b"\n")[2])
+        Ledger(out).write({**drafts, **{name: to_tsv(table) for name, table in tables.items()}})
+    finally:
+        for draft in drafts.values():
+            draft.remove()
+    return [*drafts, *tables]

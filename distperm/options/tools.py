@@ -26,7 +26,7 @@ class SimulateOptions(Options):
     samples: int = Field(120, ge=12, le=200_000, description="How many samples; a third are normals.")
     seed: Seed = 0
     two_colour: bool = Field(False, description="Also write raw red and green intensities and spot areas.")
-    overwrite: bool = Field(False, description="Replace files of the same names.")
+    overwrite: bool = Field(False, description="Replace what an earlier simulation wrote.")
 
 
 class DemoOptions(Options):
@@ -50,7 +50,7 @@ class PowerOptions(Options):
     genes: int = Field(20_000, ge=100, le=1_000_000, description="Null genes, and as many activated ones.")
     statistic: OutlierStatistics = Field(list(OUTLIER_STATISTICS), description="The statistics to compare.")
     seed: Seed = 0
-    overwrite: bool = Field(False, description="Replace files of the same names.")
+    overwrite: bool = Field(False, description="Replace what an earlier study wrote.")
 
     @model_validator(mode="after")
     def _within_cases(self) -> Self:

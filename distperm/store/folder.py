@@ -1,14 +1,15 @@
 """A result folder: runs under `runs/ID`, and a `run.json` whose replacement is the only commit."""
 
+import json
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
-from distperm.errors import InputError, examples
-from distperm.store.arrays import FORMAT, check_format
-from distperm.store.place import Place
+from distperm.errors import InputError
+from distperm.store.arrays import FORMAT, DamageError, check_format, verify
+from distperm.store.ledger import Ledger, is_zarr_file
+from distperm.store.place import DRAFT, Place
 from distperm.store.provenance import digest
 
 COPIED = (
@@ -16,14 +17,18 @@ COPIED = (
     *("regions.tsv", "changes.tsv", "tree.nwk", "report.html"),
 )
 """The files of a run that are also shown at the top of the folder."""
-_INNER_TABLES = ("sheet", "regions", "subtrees", "selected")
-_IN_A_RUN = ("run.json", *COPIED, "result.zarr", "chunk.json", *(f"{table}.parquet" for table in _INNER_TABLES))
+_BOOKKEEPING = ("plan.json", "chunk.json", "run.json")
+_PENDING = "replaces.json"
+"""Lists the runs that a run was told to replace. It stands from just before the commit until they are gone."""
 _RUN_ID = re.compile(r"\d{8}T\d{6}\.\d{3}Z-[0-9a-f]{8}")
 
 
 def read_record(place: Place) -> dict[str, Any] | None:
     """Read a folder's run.json, if it has one."""
-    record = (place / "run.json").read_json()
+    try:
+        record = (place / "run.json").read_json()
+    except InputError as error:
+        raise InputError(f"{error}. Move it away and repeat the command: the finished runs are kept.") from None
     if record is None:
         return None
     if not isinstance(record, dict) or not _RUN_ID.fullmatch(str(record.get("run_id"))) or "format" not in record:
@@ -41,83 +46,151 @@ class ResultFolder:
         return self.place / "runs" / run_id
 
     def plans(self) -> dict[str, dict[str, Any]]:
-        """Give every run that was begun here, oldest first."""
+        """Give every run that was begun here and not deleted, oldest first."""
         ids = filter(_RUN_ID.fullmatch, (self.place / "runs").children())
-        return {run_id: (self.run(run_id) / "plan.json").read_json() or {} for run_id in ids}
+        return {run_id: plan for run_id in ids if (plan := (self.run(run_id) / "plan.json").read_json())}
 
-    def unfinished(self, current: dict[str, Any] | None) -> dict[str, dict[str, Any]]:
-        """Give the runs that were never committed."""
-        kept = [current["run_id"], *current["earlier_runs"]] if current else []
-        return {run_id: plan for run_id, plan in self.plans().items() if run_id not in kept and plan}
+    def finished(self) -> list[str]:
+        """List the runs that have their own run.json, oldest first. The one at the top may be lost or stale."""
+        return [run_id for run_id in self.plans() if (self.run(run_id) / "run.json").exists()]
 
-    def check_is_folder(self) -> None:
-        for place in (self.place, *map(Place.of, Path(self.place.url).parents if self.place.is_local else ())):
-            if place.exists() and not place.is_folder():
-                raise InputError(f"{place} is a file. Give a folder as --out.")
+    def unfinished(self) -> dict[str, dict[str, Any]]:
+        """Give the plans of the runs that never came to write a run.json, whatever has become of it since."""
+        finished = {(read_record(self.place) or {}).get("run_id"), *self.finished()}
+        return {
+            run_id: plan
+            for run_id, plan in self.plans().items()
+            if run_id not in finished and "run.json" not in Ledger(self.run(run_id)).entries
+        }
 
-    def _is_ours(self, name: str) -> bool:
-        """Tell whether a file at the top is an unedited copy from one of the runs."""
-        content, runs = (self.place / name).read(), map(self.run, reversed(self.plans()))
-        return any((run / name).exists() and (run / name).read() == content for run in runs)
+    def has_checkpoints(self, run_id: str) -> bool:
+        return bool((self.scratch / run_id / "done").children() or (self.run(run_id) / "result.zarr").children())
+
+    def recover(self) -> dict[str, Any] | None:
+        """Give the current run's record, after finishing a commit that was cut short or restoring a lost one."""
+        current, newest = read_record(self.place), self.finished()[-1:]
+        if newest and (current is None or (self.run(newest[0]) / _PENDING).exists()):
+            (self.place / "run.json").write((self.run(newest[0]) / "run.json").read(), durable=True)
+            return read_record(self.place)
+        return current
+
+    def is_whole(self, record: dict[str, Any], *, read_all: bool) -> bool:
+        """Tell whether a run still has all its files or, with `read_all`, all their contents."""
+        run = self.run(record["run_id"])
+        written, present = self._ledger(record["run_id"]), run.files()
+        needed = {*(f"{table}.parquet" for table in record["tables"]), *written.entries} - {"report.html"}
+        if not needed <= present.keys() or (read_all and written.changed(needed)):
+            return False
+        try:
+            if read_all:
+                verify(run / "result.zarr")
+        except DamageError:
+            return False
+        return True
+
+    def _ledger(self, run_id: str) -> Ledger:
+        run = self.run(run_id)
+        ledger, plan = Ledger(run), (run / "plan.json").read_json() or {}
+        if plan.get("format") == 1 or not (run / "run.json").exists():
+            # Format 1 had no ledger, and an unfinished run has not filled it, so their files are known by name.
+            names = run.files()
+            for table in ("genes", "samples", "signatures", "sheet", "regions", "subtrees", "selected"):
+                if f"{table}.parquet" in names:
+                    ledger.adopt_table(table)
+            ledger.entries = {name: known for name, known in ledger.entries.items() if name in names}
+            ledger.adopt(name for name in names if name in (*_BOOKKEEPING, _PENDING, *COPIED) or _is_stored(name))
+        return ledger
+
+    def _top(self) -> Ledger:
+        """Give the ledger of the copies at the top. One that it lacks is ours if a run holds the same file."""
+        top = Ledger(self.place)
+        unknown = set(self.place.children()) & set(COPIED) - top.entries.keys()
+        for run_id in self.finished() if unknown else ():
+            for name, known in self._ledger(run_id).entries.items():
+                if name in unknown:
+                    top.entries.setdefault(name, []).extend(known)
+        return top
 
     def check_free(self, names: Sequence[str]) -> None:
-        if foreign := [name for name in self.place.children() if name in names and not self._is_ours(name)]:
-            raise InputError(
-                f"{self.place} holds {examples(foreign)}, which distperm did not write, or which was edited. "
-                "Move it, or choose another --out."
-            )
+        """Refuse to go on if a file that a commit would replace is someone else's, or was edited."""
+        self._top().check_free(names)
+        current = read_record(self.place)
+        if current and current != (read_record(self.run(current["run_id"])) or current):
+            Ledger(self.place).check_free(["run.json"])
 
     def begin(self, fingerprint: str, inputs: list[dict[str, Any]]) -> str:
         run_id = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"[:-3] + f"Z-{fingerprint[:8]}"
         (self.run(run_id) / "plan.json").write_json({"format": FORMAT, "fingerprint": fingerprint, "inputs": inputs})
         return run_id
 
-    def commit(self, record: dict[str, Any], files: dict[str, bytes]) -> None:
-        run = self.run(record["run_id"])
-        for name, content in files.items():
-            (run / name).write(content, durable=True)
-        (run / "run.json").write_json(record, durable=True)
-        (self.place / "run.json").write_json(record, durable=True)
+    def write_files(self, run_id: str, files: dict[str, bytes]) -> None:
+        """Add a run's tables to its arrays, and record them all as ours."""
+        ledger = Ledger(self.run(run_id))
+        ledger.entries = {name: known for name, known in ledger.entries.items() if not _is_stored(name)}
+        ledger.adopt(name for name in ledger.folder.files() if name in _BOOKKEEPING or _is_stored(name))
+        ledger.save()
+        ledger.write(files)
+
+    def hold_the_same(self, run_id: str, other: str) -> bool:
+        """Tell whether two runs wrote the same tables and arrays."""
+        ours, theirs = (Ledger(self.run(each)).entries for each in (run_id, other))
+        return all(known[0] in theirs.get(name, ()) for name, known in ours.items() if name not in _BOOKKEEPING)
+
+    def commit(self, record: dict[str, Any], replaced: list[str]) -> None:
+        run, content = self.run(record["run_id"]), json.dumps(record, indent=1).encode() + b"\n"
+        (run / _PENDING).write_json(replaced, durable=True)
+        Ledger(run).write({"run.json": content})
+        (self.place / "run.json").write(content, durable=True)
 
     def publish(self, record: dict[str, Any]) -> None:
         """Bring our copies at the top in line with the current run. It can be repeated after a kill."""
-        run, present = self.run(record["run_id"]), set(self.place.children())
-        written = set(run.children())
-        for name in (present | written) & set(COPIED):
-            content = (run / name).read() if name in written else None
-            if name in present and ((self.place / name).read() == content or not self._is_ours(name)):
-                continue
-            if content is None:
-                (self.place / name).remove()
-            else:
-                (self.place / name).write(content)
+        run, top = self.run(record["run_id"]), self._top()
+        present, written = (set(place.children()) & set(COPIED) for place in (self.place, run))
+        ours = present - set(top.changed(present))
+        top.write({name: (run / name).read() for name in written if name in ours or name not in present})
+        self.place.remove_files(sorted(ours - written))
 
     def add_report(self, record: dict[str, Any], page: bytes) -> None:
-        self.check_free(["report.html"])
-        (self.place / "report.html").remove()
-        (self.run(record["run_id"]) / "report.html").write(page)
-        self.publish(record)
+        """Write a run's page, and copy it to the top if that is the current run."""
+        is_current = (read_record(self.place) or {}).get("run_id") == record["run_id"]
+        top = self._top()
+        top.check_free(["report.html"] * is_current)
+        self._ledger(record["run_id"]).write({"report.html": page})
+        if is_current:
+            top.write({"report.html": page})
 
-    def discard(self, run_id: str) -> None:
-        """Delete what distperm wrote for a run, and leave anything that someone else put there."""
+    def discard(self, run_id: str) -> list[str]:
+        """Delete what distperm wrote for a run, and list what stays because someone else wrote or changed it."""
         (self.scratch / run_id).remove()
-        for name in self.run(run_id).children():
-            if name.endswith(".partial") or name in _IN_A_RUN:
-                (self.run(run_id) / name).remove()
-        (self.run(run_id) / "plan.json").remove()
-        for place in (self.run(run_id), self.place / "runs", self.scratch):
+        run = self.run(run_id)
+        run.remove_files([name for name in run.children() if name == _PENDING or DRAFT.fullmatch(name)])
+        kept = self._ledger(run_id).remove_unchanged()
+        for place in (run, self.place / "runs", self.scratch):
             place.remove_if_empty()
+        return [f"runs/{run_id}/{name}" for name in kept]
 
     def ingested(self, key: str) -> Place:
         return self.scratch / "inputs" / f"{key}.zarr"
 
-    def tidy(self, record: dict[str, Any]) -> None:
-        """Remove the runs that the record no longer lists, and the working arrays."""
-        for run_id in self.unfinished(record):
-            self.discard(run_id)
-        (self.scratch / record["run_id"]).remove()
+    def clear_ingested(self, keys_to_keep: list[str]) -> None:
         for name in (self.scratch / "inputs").children():
-            if name.removesuffix(".zarr") not in record["ingested"]:
+            if name.removesuffix(".zarr") not in keys_to_keep:
                 (self.scratch / "inputs" / name).remove()
         (self.scratch / "inputs").remove_if_empty()
         self.scratch.remove_if_empty()
+
+    def tidy(self, record: dict[str, Any]) -> list[str]:
+        """Remove the runs that the current one was told to replace, and its working arrays. List what stays."""
+        pending = self.run(record["run_id"]) / _PENDING
+        replaced = pending.read_json()
+        if replaced is None:
+            return []
+        kept = [name for run_id in replaced for name in self.discard(run_id)]
+        (self.scratch / record["run_id"]).remove()
+        self.clear_ingested(record["ingested"])
+        pending.remove()
+        return kept
+
+
+def _is_stored(name: str) -> bool:
+    return name.startswith("result.zarr/") and is_zarr_file(name.removeprefix("result.zarr/"))

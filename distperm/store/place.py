@@ -4,17 +4,24 @@ import contextlib
 import json
 import os
 import posixpath
+import re
+import stat
 import uuid
+from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import fsspec
 
-from distperm.errors import InputError, require
-from distperm.narration import redact
+from distperm.errors import DistpermError, InputError, require
+from distperm.urls import public_name
+
+DRAFT = re.compile(r"\..+\.[0-9a-f]{32}\.partial")
+"""The name of something that is still being written."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Place:
     """Holds only its URL, so it travels to workers, which use their own credentials."""
 
@@ -23,8 +30,9 @@ class Place:
     @classmethod
     def of(cls, location: str | os.PathLike[str]) -> "Place":
         text = os.fspath(location).removeprefix("file://")
+        name = public_name(text)
         if "://" in text and not text.startswith("http") and set(text) & set("*?["):
-            raise InputError(f"{redact(text)}: a URL cannot hold * ? or [, which fsspec reads as a pattern.")
+            raise InputError(f"{name}: a URL cannot hold * ? or [, which fsspec reads as a pattern.")
         return cls(text.rstrip("/") if "://" in text else os.path.abspath(os.path.expanduser(text)))
 
     def __truediv__(self, name: str) -> "Place":
@@ -32,19 +40,34 @@ class Place:
 
     def __str__(self) -> str:
         inside = self.is_local and self.url.startswith(os.getcwd() + os.sep)
-        return os.path.relpath(self.url) if inside else redact(self.url)
+        return os.path.relpath(self.url) if inside else public_name(self.url)
+
+    __repr__ = __str__
 
     @property
     def name(self) -> str:
-        return posixpath.basename(redact(self.url))
+        return posixpath.basename(public_name(self.url))
 
     @property
     def parent(self) -> "Place":
-        return Place(posixpath.dirname(self.url))
+        """The folder above it. A bucket or a host has none, and gives itself."""
+        above = posixpath.dirname(self.url)
+        return Place(above) if self.is_local or "://" in above else self
 
     @property
     def is_local(self) -> bool:
         return "://" not in self.url
+
+    @property
+    def is_web(self) -> bool:
+        return self.url.startswith(("http://", "https://"))
+
+    def lies_in(self, other: "Place") -> bool:
+        """Tell whether this is the other place or inside it, under whatever name or link."""
+        if self.is_local and other.is_local:
+            own = Path(self.url).resolve()
+            return os.path.exists(other.url) and any(p.exists() and p.samefile(other.url) for p in (own, *own.parents))
+        return self.fs is other.fs and PurePosixPath(posixpath.normpath(self.path)).is_relative_to(other.path)
 
     def _open(self) -> tuple[Any, str]:
         if self.is_local:
@@ -55,7 +78,9 @@ class Place:
             # Workers and other runs change what a cached listing would show.
             filesystem, path = fsspec.core.url_to_fs(self.url, use_listings_cache=False)
         except (ImportError, ValueError) as error:
-            raise InputError(f"{self}: {error}") from None
+            raise InputError(f"{self} cannot be opened: {error}.") from None
+        except Exception as error:  # Some file systems connect at once, and each has its own errors.
+            raise self._unreachable(error) from None
         return filesystem, path
 
     @property
@@ -66,23 +91,58 @@ class Place:
     def path(self) -> str:
         return self._open()[1]
 
+    def _unreachable(self, error: BaseException) -> DistpermError:
+        return DistpermError(
+            f"{self} cannot be reached ({type(error).__name__}: {error}). Once it can, the same command goes on."
+        )
+
+    def info(self) -> dict[str, Any] | None:
+        """Give what the file system knows of it, or None if it is absent. A store that fails is an error."""
+        filesystem, path = self._open()
+        try:
+            return dict(filesystem.info(path))
+        except (FileNotFoundError, NotADirectoryError) as error:
+            # Over HTTP, fsspec calls every failure a missing file.
+            if self.is_web and error.__cause__ and getattr(error.__cause__, "status", None) not in (404, 410):
+                raise self._unreachable(error.__cause__) from None
+            return None
+        except OSError as error:
+            if self.is_local:
+                raise InputError(f"{self} cannot be read: {error.strerror}.") from None
+            raise self._unreachable(error) from None
+
     def exists(self) -> bool:
-        return bool(self.fs.exists(self.path))
+        return self.info() is not None
 
     def is_folder(self) -> bool:
         # A web server's every page would count as a folder.
-        if self.url.startswith(("http://", "https://")):
+        if self.is_web:
             return self.name.endswith(".zarr")
-        return bool(self.fs.isdir(self.path))
+        return os.path.isdir(self.url) if self.is_local else (self.info() or {}).get("type") == "directory"
 
     def children(self) -> list[str]:
         try:
-            return sorted(posixpath.basename(path.rstrip("/")) for path in self.fs.ls(self.path, detail=False))
+            paths = {path.rstrip("/") for path in self.fs.ls(self.path, detail=False)}
         except (FileNotFoundError, NotADirectoryError):
             return []
+        # An object store's marker for a folder is listed as if it were inside it.
+        return sorted(map(posixpath.basename, paths - {self.path}))
+
+    def files(self) -> dict[str, dict[str, Any]]:
+        """Give what the file system knows of each file below this folder, by relative path. Links are followed."""
+        if self.is_local:
+            return dict(sorted(_walk(self.url, "", ())))
+        found = self.fs.find(self.path, detail=True).items()
+        return {path[len(self.path) + 1 :]: info for path, info in found if info["type"] == "file" and path[-1] != "/"}
 
     def read(self) -> bytes:
-        return bytes(self.fs.cat_file(self.path))
+        filesystem, path = self._open()
+        try:
+            return bytes(filesystem.cat_file(path))
+        except Exception as error:  # Each kind of store has its own errors.
+            if self.is_local or isinstance(error, FileNotFoundError):
+                raise
+            raise self._unreachable(error) from None
 
     def read_json(self) -> Any:
         """Return None if there is no such file."""
@@ -93,13 +153,17 @@ class Place:
         except ValueError as error:
             raise InputError(f"{self} is not valid JSON: {error}") from None
 
+    def draft(self, name: str) -> "Place":
+        """Make up a hidden place in this folder, to write to before taking a name."""
+        return self / f".{name}.{uuid.uuid4().hex}.partial"
+
     def write(self, content: bytes, *, durable: bool = False) -> None:
         """Replace the file in one step, so that a reader sees the old content or the new."""
         if not self.is_local:
             self.fs.pipe_file(self.path, content)
             return
         os.makedirs(self.parent.url, exist_ok=True)
-        partial = self.parent / f".{self.name}.{uuid.uuid4().hex}.partial"
+        partial = self.parent.draft(self.name)
         try:
             with open(partial.url, "wb") as file:
                 file.write(content)
@@ -141,18 +205,50 @@ class Place:
         with contextlib.suppress(FileNotFoundError):
             self.fs.rm(self.path, recursive=True)
 
-    def move_to(self, target: "Place") -> None:
-        """Replace a Zarr store. Where there is no rename, its root metadata goes last, as when it was written."""
-        target.remove()
-        if self.is_local:
-            os.rename(self.url, target.url)
+    def remove_files(self, names: list[str]) -> None:
+        """Delete the named files below this folder, and the folders that this empties. Nothing behind a link goes."""
+        if not self.is_local:
+            if names:
+                self.fs.rm([f"{self.path}/{name}" for name in names])
             return
-        names = sorted((path[len(self.path) :] for path in self.fs.find(self.path)), key="/zarr.json".__eq__)
-        for part in (names[:-1], names[-1:]):
-            self.fs.copy([self.path + name for name in part], [target.path + name for name in part])
-        self.remove()
+        root = Path(self.url).resolve()
+        for path in (root / name for name in names):
+            if path.resolve() == path:
+                path.unlink(missing_ok=True)
+        for folder in sorted({above for name in names for above in Path(name).parents[:-1]}, reverse=True):
+            (self / str(folder)).remove_if_empty()
+
+    def move_files(self, names: dict[str, str]) -> None:
+        """Give files below this folder other names there."""
+        if self.is_local:
+            for old, new in names.items():
+                os.makedirs((self / new).parent.url, exist_ok=True)
+                os.replace((self / old).url, (self / new).url)
+        elif names:
+            self.fs.copy(*([f"{self.path}/{name}" for name in side] for side in (names, names.values())))
+            self.remove_files(list(names))
 
     def remove_if_empty(self) -> None:
         if self.is_local:
             with contextlib.suppress(OSError):
                 os.rmdir(self.url)
+
+
+def local_info(path: str) -> dict[str, Any]:
+    """Describe the file that a path leads to. Its type is "other" for a pipe or a broken link."""
+    try:
+        status = os.stat(path)
+    except FileNotFoundError:
+        return {"type": "other"}
+    kind = "file" if stat.S_ISREG(status.st_mode) else "directory" if stat.S_ISDIR(status.st_mode) else "other"
+    return {"type": kind, "size": status.st_size, "changed": [status.st_ino, status.st_mtime_ns, status.st_ctime_ns]}
+
+
+def _walk(folder: str, prefix: str, above: tuple[str, ...]) -> Iterator[tuple[str, dict[str, Any]]]:
+    real = os.path.realpath(folder)
+    for name in os.listdir(folder) if real not in above and os.path.isdir(folder) else ():
+        info = local_info(f"{folder}/{name}")
+        if info["type"] == "directory":
+            yield from _walk(f"{folder}/{name}", f"{prefix}{name}/", (*above, real))
+        else:
+            yield prefix + name, info

@@ -3,25 +3,25 @@
 import hashlib
 import importlib.metadata
 import json
-import os
 import platform
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-import cloudpickle
 import numpy as np
 import pandas as pd
 import xxhash
 
-from distperm.errors import InputError
-from distperm.store.place import Place
+from distperm.errors import DistpermError, InputError
+from distperm.store.place import Place, local_info
+from distperm.urls import public_name
 
-ALGORITHM = 1
+ALGORITHM = 2
 """Raise it whenever the same inputs and options would give other numbers."""
 _LIBRARIES = ("numpy", "numba", "pandas", "pyarrow", "zarr", "dask")
-_STAMP_FIELDS = ("size", "mtime", "created", "ETag", "LastModified", "generation", "etag", "Last-Modified")
+_STAMP_FIELDS = ("size", "mtime", "Last-Modified", "changed", "ETag", "etag", "generation")
+"""The first three can stay the same through a quick edit."""
 _BLOCK_BYTES = 1 << 22
 _BLOCK_CELLS = 1 << 21
 
@@ -43,31 +43,30 @@ class Listing:
 
     place: Place
     files: dict[str, list[Any]]
+    """By path below `place`, which is empty for a single file. A folder on a web server lists none."""
 
     @classmethod
     def of(cls, place: Place) -> "Listing":
-        try:
-            found = (
-                place.fs.find(place.path, detail=True) if place.is_folder() else {place.path: place.fs.info(place.path)}
-            )
-        except (FileNotFoundError, NotADirectoryError):
-            raise InputError(f"{place} does not exist. Check the path.") from None
-        except PermissionError:
-            raise InputError(f"{place} cannot be read: permission denied.") from None
-        if any(info["type"] == "other" for info in found.values()) and place.is_local and not os.path.isfile(place.url):
-            raise InputError(
-                f"{place} is or holds a pipe or a broken link. Inputs are read twice, so save it as a file."
-            )
-        stamps = {path[len(place.path) :]: [info.get(key) for key in _STAMP_FIELDS] for path, info in found.items()}
-        return cls(place, dict(sorted(stamps.items())))
+        if place.is_folder():
+            found = {} if place.is_web else {f"/{name}": info for name, info in place.files().items()}
+        elif info := place.info():
+            found = {"": local_info(place.url) if place.is_local else info}
+        else:
+            raise InputError(f"{place} does not exist. Check the path.")
+        if odd := [name for name, info in found.items() if info["type"] == "other"]:
+            raise InputError(f"{place}{odd[0]} is a pipe or a broken link. Inputs are read twice, so give a file.")
+        return cls(place, {name: [found[name].get(key) for key in _STAMP_FIELDS] for name in sorted(found)})
 
     @property
     def stamp(self) -> str | None:
-        """Changes whenever the contents do; None where the file system reports only sizes."""
-        return digest([self.place.url, self.files]) if all(any(stamp[1:]) for stamp in self.files.values()) else None
+        """Changes whenever the contents do. It is None where the server's clock could be too coarse for that."""
+        is_exact = not self.place.is_web and all(any(stamp[3:]) for stamp in self.files.values())
+        return digest([public_name(self.place.url), self.files]) if is_exact else None
 
-    def content(self, on_workers: Mapper) -> str:
-        """Hash the bytes. A Zarr store is read by the workers, like the matrix that it holds."""
+    def content(self, on_workers: Mapper) -> str | None:
+        """Hash the bytes, if the files are known. A Zarr store is read by the workers, like the matrix in it."""
+        if not self.files:
+            return None
         places = [Place(self.place.url + name) for name in self.files]
         if not {"/zarr.json", "/.zarray", "/.zgroup"} & self.files.keys():
             return digest(list(zip(self.files, _hash_files(places), strict=True)))
@@ -76,19 +75,23 @@ class Listing:
         return digest(list(zip(self.files, hashes, strict=True)))
 
 
+def hash_file(place: Place) -> str:
+    state = xxhash.xxh3_128()
+    # With no block size, a web server need not support ranges.
+    with place.fs.open(place.path, "rb", **({"block_size": 0} if place.is_web else {})) as file:
+        while block := file.read(_BLOCK_BYTES):
+            state.update(block)
+    return state.hexdigest()
+
+
 def _hash_files(places: list[Place]) -> list[str]:
     hashes = []
     for place in places:
-        state = xxhash.xxh3_128()
         try:
-            with place.fs.open(place.path, "rb") as file:
-                while block := file.read(_BLOCK_BYTES):
-                    state.update(block)
+            hashes.append(hash_file(place))
         except (FileNotFoundError, PermissionError) as error:
-            raise InputError(
-                f"{place} cannot be read here ({type(error).__name__}). Workers must see it too."
-            ) from None
-        hashes.append(state.hexdigest())
+            kind = InputError if place.is_local else DistpermError
+            raise kind(f"{place} cannot be read here ({type(error).__name__}). Workers must see it too.") from None
     return hashes
 
 
@@ -104,17 +107,3 @@ def hash_values(values: Any) -> str:
         state.update(block.dtype.str.encode())
         state.update(block.ravel().view(np.uint8).data)
     return state.hexdigest()
-
-
-def hash_function(function: Callable[..., Any]) -> str:
-    """Cover a function's own code and what it closes over, though not the modules that it calls."""
-    code = getattr(function, "__code__", None)
-    body = (
-        [code.co_code.hex(), [c for c in code.co_consts if isinstance(c, str | int | float)], code.co_names]
-        if code
-        else []
-    )
-    try:
-        return digest([xxhash.xxh3_128_hexdigest(cloudpickle.dumps(function)), body])
-    except (TypeError, AttributeError, ValueError):
-        return digest([repr(function), body])
