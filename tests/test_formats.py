@@ -1,4 +1,4 @@
-"""What format 1 stored must open in every later release. Never regenerate these fixtures."""
+"""What a release stored must open in every later one, and damage must show. Never regenerate a released fixture."""
 
 import pickle
 import zipfile
@@ -9,21 +9,23 @@ import xarray
 from conftest import ROOT
 
 import distperm
-from distperm.store.arrays import DamageError, StoredArray, seal_group, verify, write_whole
+from distperm.store.arrays import FORMAT, DamageError, StoredArray, seal_group, verify, write_whole
 from distperm.store.place import Place
 
 VALUES = [[2.5, 3.5, 4.5, 3, 10, 12, 1, 2, 3, 4, 5], [1, 2, np.nan, 4, 5, 6, 7, 8, 9, 10, 11]]
 
 
-@pytest.fixture
-def stored(tmp_path):
-    with zipfile.ZipFile(ROOT / "tests/fixtures/format-1.zip") as archive:
+@pytest.fixture(params=range(1, FORMAT + 1))
+def stored(request, tmp_path):
+    with zipfile.ZipFile(ROOT / f"tests/fixtures/format-{request.param}.zip") as archive:
         archive.extractall(tmp_path)
     return tmp_path
 
 
 def test_the_ingested_store(stored):
-    result = distperm.explain(stored / "expression.zarr", samples=stored / "sheet.tsv", by_column="case", quiet=True)
+    result = distperm.explain(
+        stored / "expression.zarr", samples=stored / "sheet.tsv", by_column="case", alternative="greater", quiet=True
+    )
     np.testing.assert_array_equal(result.matrix("expression"), VALUES)
     assert result.genes[["gene", "symbol", "p_value"]].iloc[0].tolist() == ["ERG|2078", "ERG", 51 / 462]
 
@@ -45,6 +47,36 @@ def test_subtypes(stored):
     assert result.samples["sample"].tolist() == list("abcdef")
     assert result.newick == distperm.subtypes(stored / "outliers", max_p=1, quiet=True).newick
     assert "No class is significant" in result.report()
+
+
+def test_every_store_is_whole_and_a_lost_chunk_shows(stored):
+    stores = list(stored.rglob("*.zarr"))
+    assert len(stores) == 4
+    for store in stores:
+        verify(Place.of(store))
+        (store / "gene/c/0").unlink()
+        with pytest.raises(DamageError, match="c/0 is missing"):
+            verify(Place.of(store))
+
+
+def test_a_stored_run_begins_a_history(stored, cli):
+    (earlier,) = (stored / "explain/runs").iterdir()
+    files = {file: file.read_bytes() for file in earlier.rglob("*") if file.is_file()}
+    options = "--by-column case --alternative two-sided --history --no-report"
+    cli(f"explain expression.zarr --samples sheet.tsv {options} --out explain")
+    assert distperm.open_result("explain").run["earlier_runs"] == [earlier.name]
+    assert files == {file: file.read_bytes() for file in files}
+    cli(f"diff explain/runs/{earlier.name} explain --max-q 0.2 --out changes.tsv")
+    assert "gained\tETV1|2115" in (stored / "changes.tsv").read_text()
+    cli("report outliers")
+    assert "ERG" in (stored / "outliers/report.html").read_text()
+
+
+def test_changed_metadata_that_still_parses_is_damage(stored):
+    path = stored / "expression.zarr/values/zarr.json"
+    path.write_text(path.read_text().replace("11", "10", 1))
+    with pytest.raises(DamageError, match="values is damaged"):
+        distperm.explain(path.parents[1], samples=stored / "sheet.tsv", by_column="case", quiet=True)
 
 
 @pytest.mark.parametrize("harm", ["delete", "empty", "halve", "flip"])

@@ -181,15 +181,21 @@ def seal_group(place: Place, kind: str, **details: Any) -> None:
         zarr.consolidate_metadata(store)
 
 
-def verify(group: Place) -> None:
-    """Read every chunk of every array of a sealed group, and raise DamageError unless all are whole."""
+def sealed_arrays(group: Place) -> dict[str, StoredArray]:
+    """Open the arrays of a group. Metadata has no checksum, so each array's is compared with the group's copy."""
     with _decoding(group, "its file zarr.json"):
         sealed = zarr.Group.open(_Complete(group)).metadata.consolidated_metadata
-        if sealed is None:
-            raise DamageError(group, "its file zarr.json lists no arrays")
-    for name, metadata in sealed.metadata.items():
-        array = StoredArray(group / name)
-        if array._reader.metadata.to_dict() != metadata.to_dict():
+    if sealed is None:
+        raise DamageError(group, "its file zarr.json lists no arrays")
+    arrays = {name: StoredArray(group / name) for name in sealed.metadata}
+    for name, array in arrays.items():
+        if array._reader.metadata.to_dict() != sealed.metadata[name].to_dict():
             raise DamageError(array.place, "its file zarr.json was changed")
+    return arrays
+
+
+def verify(group: Place) -> None:
+    """Read every chunk of every array of a sealed group, and raise DamageError unless all are whole."""
+    for array in sealed_arrays(group).values():
         for index in np.ndindex(array._reader.cdata_shape):
             array[tuple(slice(at * size, (at + 1) * size) for at, size in zip(index, array.chunks, strict=True))]

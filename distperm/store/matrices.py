@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from distperm.errors import InputError
-from distperm.store.arrays import DamageError, StoredArray, check_format, seal_group, write_whole
+from distperm.store.arrays import DamageError, StoredArray, check_format, seal_group, sealed_arrays, write_whole
 from distperm.store.compression import is_repetitive
 from distperm.store.place import Place
 
@@ -113,8 +113,6 @@ def open_ingested(place: Place, name: str) -> Matrix | None:
     if details.get("distperm_kind") != "matrix":
         return None
     check_format(details["distperm_format"], place)
-    columns = {column: StoredArray(place / column)[:].tolist() for column in details["gene_columns"]}
-    samples = StoredArray(place / "sample")[:].tolist()
-    return Matrix(
-        name, StoredArray(place / "values"), pd.DataFrame(columns), samples, details["has_ids"], details["notes"]
-    )
+    arrays = sealed_arrays(place)
+    genes = pd.DataFrame({column: arrays[column][:].tolist() for column in details["gene_columns"]})
+    return Matrix(name, arrays["values"], genes, arrays["sample"][:].tolist(), details["has_ids"], details["notes"])
