@@ -1,8 +1,14 @@
 """Compiled code is cached safely."""
 
 import os
+import re
+import shutil
 import subprocess
 import sys
+from pathlib import Path
+
+import distperm
+from distperm.stats import jit
 
 CODE = """
 import sys, numpy as np
@@ -34,3 +40,22 @@ def test_a_damaged_cache_is_passed_over(tmp_path):
     for path in tmp_path.rglob("*.nb[ic]"):
         path.write_bytes(b"")
     assert hits(start(tmp_path, "f8")) == 0
+
+
+def test_the_key_covers_every_file_with_a_kernel_and_no_page(tmp_path):
+    package = shutil.copytree(Path(distperm.__file__).parent, tmp_path / "distperm")
+    compiled = [path for path in package.rglob("*.py") if re.search("^@(kernel|helper|inline)", path.read_text(), re.M)]
+    assert package / "prepare/grid.py" in compiled
+    key = jit.kernel_sources(package)
+    assert all(path.read_bytes() in key for path in compiled)
+    assert (package / "report/page.py").read_bytes() not in key
+
+
+def test_numbas_private_parts_still_load_code_without_the_compiler(tmp_path):
+    hits(start(tmp_path, "f8"))
+    assert list(tmp_path.rglob("lock")), "Numba did not use the locked cache"
+    code = CODE + "assert 'numba.np.linalg' not in sys.modules"
+    found = subprocess.run(
+        [sys.executable, "-c", code, "f8"], env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, capture_output=True
+    )
+    assert (found.stdout.strip(), found.returncode) == (b"1", 0), found.stderr

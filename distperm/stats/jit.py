@@ -16,12 +16,17 @@ from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
 
+def kernel_sources(package: Path) -> bytes:
+    """Join all source that compiled code can depend on: this folder's, and any other that uses this module."""
+    sources = {path: path.read_bytes() for path in sorted(package.rglob("*.py"))}
+    return b"".join(text for path, text in sources.items() if package / "stats" in path.parents or b"stats.jit" in text)
+
+
 @cache
 def _cache_folder() -> str:
     # Numba only notices edits to a kernel's own file, not to the files of what it calls.
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("distperm")
-    return os.path.join(root, hashlib.sha256(sources).hexdigest()[:16])
+    return os.path.join(root, hashlib.sha256(kernel_sources(Path(__file__).parents[1])).hexdigest()[:16])
 
 
 class _SharedCache(FunctionCache):
