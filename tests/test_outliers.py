@@ -136,3 +136,10 @@ def test_power_gives_the_published_ranking(cli):
     }
     np.testing.assert_allclose(table.loc[list(expected), literal.OUTLIERS], list(expected.values()), atol=0.015)
     assert Path("power/roc.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_result_keeps_only_the_sheet_columns_that_were_used_or_asked_for(cohort):
+    sheet = cohort.sheet.assign(patient_name="private", site="a", grade=2)
+    result = outliers(cohort, samples=sheet, strata="batch", covariates="purity", where="site=a", show_columns="grade")
+    assert list(result.tables["sheet"]) == ["status", "batch", "purity", "site", "grade"]
+    assert list(outliers(cohort, samples=sheet).tables["sheet"]) == ["status"]

@@ -49,6 +49,8 @@ def outliers(options: OutliersOptions, context: Context) -> Outcome | None:
     is_case = selection.sheet.equals(options.group, options.case)
     alternative = options.alternative or "greater"
     detectable = _describe_groups(job, selection, options, is_case, design)
+    kept = [options.group, options.strata, *options.covariates, *options.where, *options.show_columns]
+    sheet = pd.DataFrame({title: selection.sheet.column(title) for title in filter(None, kept)})
     if job.dry:
         describe_plan(job, options, expression.shape)
         return None
@@ -65,13 +67,7 @@ def outliers(options: OutliersOptions, context: Context) -> Outcome | None:
         "controls": int((~is_case).sum()),
         "detectable": detectable,
     }
-    sheet = selection.sheet
-    named = [
-        title
-        for title, repeated in zip(sheet.table, sheet.table.columns.duplicated(False), strict=True)
-        if not repeated
-    ]
-    outcome.tables["sheet"] = pd.DataFrame({title: sheet.column(title) for title in named if title})
+    outcome.tables["sheet"] = sheet
     return outcome
 
 
