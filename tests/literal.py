@@ -140,3 +140,26 @@ def exact_test(name, values, labels, alternative="greater", strata=None):
     if alternative == "less":
         score = 1 - score if name == "rank-sum" else -score
     return score, p, outliers
+
+
+def fitted_bins(values, covariates, strata):
+    """Give the bins and the residuals of a gene with no missing value, for numeric (samples, covariates)."""
+    means = np.equal.outer(strata, np.unique(strata)) * 1.0
+    z, model = stats.norm.ppf((stats.rankdata(values) - 0.5) / len(values)), np.c_[means, covariates]
+    fitted, under_null = (x @ np.linalg.lstsq(x, z)[0] for x in (model, means))
+    freedom = covariates.shape[1], len(z) - model.shape[1]
+    f = np.sum((fitted - under_null) ** 2) / freedom[0] / (np.sum((z - fitted) ** 2) / freedom[1])
+    bins, row, columns, spread = [], np.array(values, float), np.array(covariates), np.ones(len(z))
+    for members in (np.flatnonzero(column) for column in means.T):
+        n = len(members)
+        count = max(round(n / 12), min(round(n / 6), 6), 1) if stats.f.sf(f, *freedom) <= 0.2 else 1
+        own = np.array_split(members[np.argsort(fitted[members])], count)
+        for part in own:
+            row[part] -= row[part].mean()
+            columns[part] -= columns[part].mean(axis=0)
+        for part in own:
+            spread[part] = row[part].std() / row[members].std()
+        bins += own
+    varying = spread > 1e-12
+    slopes = np.linalg.lstsq(columns[varying], row[varying] / spread[varying])[0]
+    return bins, row - spread * (columns @ slopes)

@@ -54,6 +54,18 @@ if __name__ == "__main__":
         "Confounders, over the statistics",
         pd.DataFrame(shares).T.groupby(level=0, sort=False).agg(["min", "median", "max"]),
     )
+    shares = {
+        (f"{shape}, {n} samples, {covariates} covariates", name): calibration.many_covariates(
+            shape, name, 20_000, SEED, n, covariates, cohorts=40
+        )
+        for n, covariates in ((80, 12), (30, 3))
+        for shape in ("normal", "skewed", "mostly zero")
+        for name in SUMS + OTHERS
+    }
+    show(
+        "Several covariates, over the statistics",
+        pd.DataFrame(shares).T.groupby(level=0, sort=False).agg(["median", "max"]),
+    )
 
     recovery = {share: [classes.planted(seed, penetrance=share)[0] for seed in range(20)] for share in (0.95, 0.8)}
     show("Adjusted Rand index, by penetrance", pd.DataFrame(recovery).describe().T)

@@ -2,7 +2,9 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
+import distperm
 from validation.exact import SHAPES, draw_values
 from validation.tails import SUMS, run
 
@@ -57,3 +59,31 @@ def confounded(kind, name, genes, seed=0, n=240):
 
 
 CONFOUNDERS = ("subtypes", "purity", "purity, log-normal", "purity, mostly zero", "purity, growing spread")
+
+
+def many_covariates(shape, name, genes, seed=0, n=80, covariates=12, cohorts=10):
+    """Give the shares at 5% and 0.1%, where the covariates' sum moves both the genes and the labels, and no more."""
+    rng, found = np.random.default_rng(seed), []
+    for _ in range(cohorts):
+        sheet = pd.DataFrame(rng.normal(size=(n, covariates))).add_prefix("c")
+        driver = sheet.sum(axis=1).to_numpy() / np.sqrt(covariates)
+        noise = rng.normal(size=(genes // cohorts, n))
+        values = {
+            "normal": lambda noise, driver: driver + noise,
+            "skewed": lambda noise, driver: np.exp(driver + noise),
+            "mostly zero": lambda noise, driver: np.exp(noise) * (rng.random(noise.shape) < expit(3 * driver - 3)),
+        }[shape](noise, driver)
+        labels = rng.random(noise.shape if name in SUMS[:4] else n) < expit(3 * driver - 1)
+        options = {"samples": sheet, "covariates": list(sheet), "method": "fixed", "permutations": 999}
+        found.append(run(name, values, labels, int(rng.integers(2**31)), **options)["p_value"].dropna())
+    return {level: (pd.concat(found) <= level).mean() for level in LEVELS[:2]}
+
+
+def kept_under_noise(expression, by, seed=0):
+    """Give the share of `explain`'s hits that remain under a covariate of pure noise. Both matrices are DataFrames."""
+    sheet = pd.DataFrame({"noise": np.random.default_rng(seed).normal(size=expression.shape[1])}, expression.columns)
+    plain, adjusted = (
+        set(distperm.explain(expression, by=by, quiet=True, **options).genes.query("q_value < 0.05")["row"])
+        for options in ({}, {"samples": sheet, "covariates": "noise"})
+    )
+    return len(plain & adjusted) / len(plain)

@@ -208,7 +208,7 @@ class Selection:
         if options.covariates:
             kinds = [f"{name} ({'categories' if values is None else 'numbers'})" for name, values in numbers.items()]
             self._narrator.note(
-                f"{', '.join(kinds)}: regressed out, and labels are shuffled within "
-                f"{counted(len(design.blocks) - 1, 'bin')} of like values. This test is approximate."
+                f"{', '.join(kinds)}: regressed out of each gene. Where they predict it, labels are shuffled within "
+                "bins of like fitted values. This test is approximate."
             )
         return design

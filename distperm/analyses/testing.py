@@ -8,7 +8,7 @@ import numpy as np
 
 from distperm.analyses.cohort import Cohort
 from distperm.analyses.fwer import max_t_p_values
-from distperm.analyses.lifecycle import Outcome, keep_array
+from distperm.analyses.lifecycle import _MOST_BYTES_KEPT, Outcome, keep_array
 from distperm.analyses.table import Status, gene_columns, ranked_table, statistic_columns, store_table
 from distperm.clusters.job import Arrays, Job, joined
 from distperm.errors import InputError
@@ -59,7 +59,7 @@ class _ChunkTest:
         for name in matrices.keys() & self.outputs.keys() if store else ():
             self.outputs[name][rows] = matrices[name]
         labels = matrices["labels"]
-        genes = Genes.prepare(block.values, labels, self.design, block.facts["magnitude"].copy())
+        genes = Genes.prepare(block.values, labels, self.design, block.facts["magnitude"], block.facts["precision"])
         facts, earlier = genes.facts, self.status[rows]
         too_few = np.minimum(facts["n1"], facts["n0"]) < self.min_group
         constant = block.facts["constant"] | (genes.constant & (genes.usable > 1))
@@ -89,11 +89,15 @@ class _ChunkTest:
         return result | {"marked": marked.sum(axis=0, dtype=np.int32)}
 
 
-def _outputs(job: Job, shape: tuple[int, int], labels: Labels, layers_of_calls: int) -> dict[str, Any]:
-    """Make the arrays that tasks fill. In memory, matrices of values are not copied but read again when needed."""
+def _outputs(job: Job, expression: Grid, labels: Labels, layers_of_calls: int) -> dict[str, Any]:
+    """Make the arrays that tasks fill. They are copies, so that editing an input afterwards changes no result."""
+    shape = expression.shape
     kinds = {name: np.int8 if name == "labels" else float for name in ("expression", *labels.stored)}
     if job.store is None:
-        outputs: dict[str, Any] = {name: np.empty(shape, kind) for name, kind in kinds.items() if kind is not float}
+        fits = isinstance(expression.source, np.ndarray) or 8 * shape[0] * shape[1] <= _MOST_BYTES_KEPT
+        outputs: dict[str, Any] = {
+            name: np.empty(shape, kind) for name, kind in kinds.items() if fits or kind is not float
+        }
         return outputs | ({"calls": np.empty((layers_of_calls, *shape), bool)} if layers_of_calls else {})
     chunks, dimensions = (job.chunks(shape[0])[0].stop, shape[1]), ("gene", "sample")
     outputs = {
@@ -122,7 +126,7 @@ def test_genes(
     names, chunks = [entry.name for entry in entries], job.chunks(expression.shape[0])
     how = f"{options.permutations:,} random labelings each" if options.method == "fixed" else "exactly or by sampling"
     job.narrator.note(f"Testing for {_SIDES[alternative]} expression in group 1 by {', '.join(names)}, {how}.")
-    outputs = _outputs(job, expression.shape, labels, len(names) if entries[0].calls else 0)
+    outputs = _outputs(job, expression, labels, len(names) if entries[0].calls else 0)
     task = _ChunkTest(
         expression, labels, design, status.astype(np.int8), statistics, getattr(options, "copa_quantile", 0.9),
         alternative, sampling, options.min_group, options.fdr == "discrete", outputs,
@@ -133,20 +137,24 @@ def test_genes(
     if infinite := joined(results, "infinite").sum():
         job.narrator.note(f"{infinite:,} infinite expression values count as missing.")
     by_statistic, fwer = [], dict.fromkeys(names if options.fwer else (), "holm")
-    for index, name in enumerate(names):
+    for index, entry in enumerate(entries):
         columns = shared | statistic_columns(results, index, shared["status"], options)
         _check_tested(job, options, columns["status"], max(joined(results, "failure"), key=len))
-        if options.fwer and name == "t":
+        if options.fwer and entry.has_max_t:
             sizes = (shared["n_group1"] + shared["n_group0"])[columns["status"] == Status.OK]
-            if (sizes == _usable_samples(task)).all():
-                fwer[name] = "max-t"
+            if len(design.covariates):
+                job.narrator.note(
+                    "With covariates each gene has its own shuffles, so p_fwer for t is Holm's, not max-T."
+                )
+            elif (sizes == _usable_samples(task)).all():
+                fwer[entry.name] = "max-t"
                 columns["p_fwer"] = max_t_p_values(job, task.prepare, columns["score"], alternative, sampling, chunks)
             else:
                 job.narrator.note("Some genes have missing values, so p_fwer for t is Holm's, not max-T.")
         by_statistic.append(columns)
 
     table = ranked_table(cohort.genes, names, [entry.baseline for entry in entries], by_statistic)
-    outcome = Outcome({"genes": table}, {"expression": expression} | outputs, _facts(cohort, table, names, alternative))
+    outcome = Outcome({"genes": table}, dict(outputs), _facts(cohort, table, names, alternative))
     outcome.facts["fwer"] = fwer
     for key in (key for key in results[0] if key.startswith("described/")):
         keep_array(job, outcome, key.removeprefix("described/"), joined(results, key), ("gene",))

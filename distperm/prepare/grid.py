@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from distperm.stats.jit import kernel
+from distperm.stats.rounding import DOUBLE_PRECISION, SINGLE_PRECISION
 
 Rows = slice | np.ndarray
 """A range of rows, or their ascending indices."""
@@ -14,6 +15,7 @@ Rows = slice | np.ndarray
 FACTS = np.dtype(
     [
         ("magnitude", float),
+        ("precision", float),
         ("constant", bool),
         ("filtered", bool),
         ("infinite", int),
@@ -21,7 +23,7 @@ FACTS = np.dtype(
         ("logged", int),
     ]
 )
-"""What reading and preprocessing learn about a gene. `magnitude` is its largest absolute value before centring."""
+"""What reading and preprocessing learn about a gene. `magnitude` and `precision` are as `Genes.prepare` takes them."""
 
 
 @dataclass
@@ -58,6 +60,11 @@ class Grid:
     def shape(self) -> tuple[int, int]:
         return self.source.shape[0], len(self.columns if self.starts is None else self.starts)
 
+    @property
+    def is_single(self) -> bool:
+        """Whether the source's values, or some of them, were rounded to float32."""
+        return bool(getattr(self.source, "is_single", getattr(self.source, "dtype", None) == np.float32))
+
     def then(self, step: Step) -> "Grid":
         return replace(self, steps=(*self.steps, step))
 
@@ -67,7 +74,7 @@ class Grid:
         block = Block(np.empty((len(raw), len(self.columns))), np.zeros(len(raw), FACTS))
         read_only = raw.view()
         read_only.flags.writeable = False  # One compiled version then serves all inputs.
-        _gather(read_only, self.columns.astype(np.uint32), block.values, block.facts)
+        _gather(read_only, self.columns.astype(np.uint32), self.is_single, block.values, block.facts)
         if self.starts is not None:
             present = ~np.isnan(block.values)
             counts = np.add.reduceat(present, self.starts, axis=1, dtype=float)
@@ -84,7 +91,7 @@ class Grid:
 
 
 @kernel
-def _gather(raw: np.ndarray, columns: np.ndarray, values: np.ndarray, facts: np.ndarray) -> None:
+def _gather(raw: np.ndarray, columns: np.ndarray, is_single: bool, values: np.ndarray, facts: np.ndarray) -> None:
     for gene in range(len(raw)):
         source, row = raw[gene], values[gene]
         for j in range(len(columns)):
@@ -94,6 +101,10 @@ def _gather(raw: np.ndarray, columns: np.ndarray, values: np.ndarray, facts: np.
             infinite += abs(row[j]) == np.inf
             row[j] = np.nan if abs(row[j]) == np.inf else row[j]
         facts[gene].infinite, facts[gene].constant = infinite, is_constant(row)
+        rounded = False  # Counts are exact in float32.
+        for j in range(len(row) if is_single else 0):
+            rounded |= (np.floor(row[j]) < row[j]) | (abs(row[j]) > 2.0**24)
+        facts[gene].precision = SINGLE_PRECISION if rounded else DOUBLE_PRECISION
 
 
 @kernel
@@ -119,6 +130,10 @@ class Reordered:
     def shape(self) -> tuple[int, int]:
         return len(self.index), self.grid.shape[1]
 
+    @property
+    def is_single(self) -> bool:
+        return self.grid.is_single
+
     def __getitem__(self, rows: Rows) -> np.ndarray:
         index = self.index[rows]
         values = np.full((len(index), self.shape[1]), np.nan)
@@ -135,6 +150,10 @@ class SideBySide:
     @property
     def shape(self) -> tuple[int, int]:
         return self.grids[0].shape[0], sum(grid.shape[1] for grid in self.grids)
+
+    @property
+    def is_single(self) -> bool:
+        return any(grid.is_single for grid in self.grids)
 
     def __getitem__(self, rows: Rows) -> np.ndarray:
         return np.hstack([grid[rows] for grid in self.grids])

@@ -85,7 +85,7 @@ def resolve(
 ) -> Labeller:
     side, (number, *_) = "above" if rule.sign > 0 else "below", rule.numbers or (0.5,)
     # 0.3 stored in float32 is above 0.3, unless the limit is rounded the same way.
-    precision = np.float32 if getattr(grid.source, "dtype", None) == np.float32 and not grid.steps else float
+    precision = np.float32 if grid.is_single and not grid.steps else float
     cuts, stated = np.full(grid.shape[1], float(precision(number))), [number]
     description = f"values {side} {number:g}"
     if rule.name in ("given", "equals"):

@@ -13,6 +13,7 @@ from distperm.prepare.grid import Block, Grid, Rows, is_constant
 from distperm.prepare.passes import materialise, summarise_samples, transform_samples
 from distperm.stats.jit import kernel
 from distperm.stats.order.robust import row_quantiles
+from distperm.stats.rounding import bulk_magnitude
 
 _MOST_UNLOGGABLE = 0.05
 _FLOOR_SHARE = 0.001
@@ -63,12 +64,9 @@ def _drop_low(limit: float, samples: float, block: Block, _: Rows) -> None:
 def _note_before_offsets(values: np.ndarray, facts: np.ndarray) -> None:
     """Centring hides a gene's rounding error, and a step by samples lends a constant gene the samples' differences."""
     for gene in range(len(values)):
-        row, largest = values[gene], facts[gene].magnitude
-        for value in row:
-            if abs(value) > largest:
-                largest = abs(value)
-        facts[gene].magnitude = largest
-        facts[gene].constant |= is_constant(row)
+        row, fact = values[gene], facts[gene]
+        fact.magnitude = max(fact.magnitude, bulk_magnitude(row, fact.precision))
+        fact.constant |= is_constant(row)
 
 
 def _note(block: Block, _: Rows) -> None:

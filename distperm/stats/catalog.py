@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from distperm.stats.custom import FunctionNull
-from distperm.stats.genes import Genes
-from distperm.stats.jit import kernel
+from distperm.stats.genes import LEAST_TOLERANCE, Genes
 from distperm.stats.null import Null
 from distperm.stats.order.null import OrderNull
 from distperm.stats.order.scorers import Copa, Lsoss, Most, Ort
@@ -24,6 +23,8 @@ class Statistic:
     """Marks the outliers in group 1, (genes, positions)."""
     baseline: float = 0.0
     """Added to the score that is tested, to give the one that is reported."""
+    has_max_t: bool = False
+    """Whether the score is Student's t, which max-T can compare between genes."""
 
 
 def _freedom(size: np.ndarray) -> np.ndarray:
@@ -60,21 +61,8 @@ def _mean_difference(genes: Genes) -> Null:
 
 def _rank_sum(genes: Genes) -> Null:
     """U / (n1 n0) - 1/2 is the difference between the groups' mean ranks, over n."""
-    ranks = _centred_midranks(*genes.descending, genes.usable)
-    return SumNull(genes, ranks, lambda size, rest: Spread(constant=size + rest))
-
-
-@kernel
-def _centred_midranks(descending: np.ndarray, columns: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    ranks = np.zeros_like(descending)
-    for gene, n in enumerate(lengths):
-        first = 0
-        for stop in range(1, n + 1):
-            if stop == n or descending[gene, stop] != descending[gene, first]:
-                for rank in range(first, stop):
-                    ranks[gene, columns[gene, rank]] = (n - first - stop) / 2
-                first = stop
-    return ranks
+    tolerance = np.full(len(genes), LEAST_TOLERANCE)  # Ranks carry none of the values' rounding error.
+    return SumNull(genes, genes.midranks(), lambda size, rest: Spread(constant=size + rest), tolerance=tolerance)
 
 
 def _outlier_sum(genes: Genes) -> Null:
@@ -84,7 +72,9 @@ def _outlier_sum(genes: Genes) -> Null:
     terms = np.zeros_like(descending)
     rows, ranks = np.nonzero(past)
     terms[rows, columns[rows, ranks]] = (descending[rows, ranks] - median[rows, 0]) / scale[rows, 0]
-    return SumNull(genes, terms, lambda *_: Spread(constant=1.0), plain_sum=True, robust_scale=scale[:, 0])
+    return SumNull(
+        genes, terms, lambda *_: Spread(constant=1.0), plain_sum=True, tolerance=genes.tolerance(scale[:, 0])
+    )
 
 
 @lru_cache(maxsize=1024)
@@ -119,7 +109,7 @@ def lookup(statistic: str | Callable[..., Any], copa_quantile: float = 0.9) -> S
             Statistic("mean-difference", _mean_difference),
             Statistic("welch", _welch),
             Statistic("rank-sum", _rank_sum, baseline=0.5),
-            Statistic("t", _student, calls=lambda genes, _: _ort(genes).calls()),
+            Statistic("t", _student, calls=lambda genes, _: _ort(genes).calls(), has_max_t=True),
             Statistic("copa", copa, _own_calls),
             Statistic("os", _outlier_sum, _terms_in_sum),
             Statistic("ort", _ort, _own_calls),

@@ -1,26 +1,26 @@
-"""Which samples may trade labels: strata, and bins of like covariate values."""
+"""The samples' strata and covariates, arranged for the kernels."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from distperm.stats.jit import helper, kernel
+from distperm.stats.jit import kernel
 
-BIN_SIZE = 12
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True)
 class Design:
-    """The samples, arranged so that every stratum and every block is a run of positions."""
+    """The samples, arranged so that every stratum and every cell is a run of positions."""
 
     order: np.ndarray
     """The sample at each position."""
     strata: np.ndarray
     """Where each stratum starts, and the last one ends."""
-    blocks: np.ndarray
-    """The same for the blocks that labels are shuffled in."""
+    cells: np.ndarray
+    """The same for the samples of a stratum that agree in every covariate."""
     covariates: np.ndarray
-    """(covariates, positions): what is regressed out."""
+    """(covariates, positions): standardised numbers, and indicators of categories."""
     adjusts: bool
 
     @classmethod
@@ -37,32 +37,18 @@ class Design:
         categorical = np.empty((0, n_samples), int) if categorical is None else categorical
         spread = numeric.std(axis=1, keepdims=True)
         standard = (numeric - numeric.mean(axis=1, keepdims=True)) / np.where(spread > 0, spread, 1)
-        cells = np.unique(np.vstack([codes, categorical]), axis=1, return_inverse=True)[1].ravel()
-        members = np.split(np.argsort(cells, kind="stable"), np.cumsum(np.bincount(cells))[:-1])
-        bins = [samples for cell in members for samples in _bins(cell, standard)]
-        order = np.concatenate(bins)
-        indicators = [row == level for row in categorical for level in np.unique(row)[1:]]
+        covariates = np.vstack([standard, *(row == level for row in categorical for level in np.unique(row)[1:])])
+        cells = np.unique(np.vstack([codes, covariates]), axis=1, return_inverse=True)[1].ravel()
+        # A bin may end inside a cell. In the order of their ids, its cases and controls would often be parted.
+        within_cell = np.arange(n_samples) * _GOLDEN_RATIO % 1 if len(covariates) else np.arange(n_samples)
+        order = np.lexsort((within_cell, cells))
         return cls(
             order=order,
             strata=np.r_[0, np.flatnonzero(np.diff(codes[order])) + 1, n_samples],
-            blocks=np.cumsum([0, *map(len, bins)]),
-            covariates=np.ascontiguousarray(np.vstack([standard, *indicators])[:, order]),
+            cells=np.r_[0, np.cumsum(np.bincount(cells))],
+            covariates=np.ascontiguousarray(covariates[:, order]),
             adjusts=strata is not None or len(numeric) + len(categorical) > 0,
         )
-
-
-def _bins(samples: np.ndarray, covariates: np.ndarray) -> list[np.ndarray]:
-    """Halve along the covariate that varies most, until the parts have about BIN_SIZE samples."""
-    count = round(len(samples) / BIN_SIZE)
-    values = covariates[:, samples]
-    if count < 2 or not np.ptp(values, axis=1).any():
-        return [samples]
-    widest = values[np.argmax(values.std(axis=1))]
-    ranking = np.argsort(widest, kind="stable")
-    # Equal values stay together, so that a 0/1 covariate is cut between its levels.
-    steps = np.flatnonzero(np.diff(widest[ranking])) + 1
-    cut = steps[np.argmin(np.abs(steps - len(samples) * (count // 2) / count))]
-    return _bins(np.sort(samples[ranking[:cut]]), covariates) + _bins(np.sort(samples[ranking[cut:]]), covariates)
 
 
 @kernel
@@ -78,51 +64,3 @@ def drop_one_sided_strata(values: np.ndarray, labels: np.ndarray, strata: np.nda
                     seen |= 1 << labels[gene, j]
             if seen != 3:
                 labels[gene, strata[stratum] : strata[stratum + 1]] = -1
-
-
-@helper
-def _centre(source: np.ndarray, labels: np.ndarray, strata: np.ndarray, out: np.ndarray) -> None:
-    for stratum in range(len(strata) - 1):
-        count, own, summed = 0, 0.0, 0.0
-        for j in range(strata[stratum], strata[stratum + 1]):
-            if labels[j] >= 0:
-                own = source[j] if count == 0 else own
-                count, summed = count + 1, summed + (source[j] - own)
-        for j in range(strata[stratum], strata[stratum + 1]):
-            out[j] = (source[j] - own) - summed / count if labels[j] >= 0 else 0.0
-
-
-@helper
-def _dot(left: np.ndarray, right: np.ndarray) -> float:
-    summed = 0.0
-    for j in range(len(left)):
-        summed += left[j] * right[j]
-    return summed
-
-
-@helper
-def _project_out(target: np.ndarray, basis: np.ndarray) -> None:
-    for direction in basis:
-        length = _dot(target, direction)
-        for j in range(len(target)):
-            target[j] -= length * direction[j]
-
-
-@kernel
-def residuals(values: np.ndarray, labels: np.ndarray, strata: np.ndarray, covariates: np.ndarray) -> np.ndarray:
-    """Take the strata's means and the covariates out of each gene, over its usable samples."""
-    out = np.empty_like(values)
-    basis = np.empty_like(covariates)
-    for gene in range(len(values)):
-        rank = 0
-        for covariate in covariates:
-            _centre(covariate, labels[gene], strata, basis[rank])
-            _project_out(basis[rank], basis[:rank])
-            length = np.sqrt(_dot(basis[rank], basis[rank]))
-            if length > 1e-8:  # Otherwise the strata and the earlier covariates already span it.
-                for j in range(basis.shape[1]):
-                    basis[rank, j] /= length
-                rank += 1
-        _centre(values[gene], labels[gene], strata, out[gene])
-        _project_out(out[gene], basis[:rank])
-    return out

@@ -6,13 +6,13 @@ within a block. Labeling number i of a seed is always the same, however the draw
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from distperm.stats.jit import inline, kernel
-from distperm.stats.simd import LANES
+from distperm.stats.simd import LANES, load, to_bits
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _TABLE_CELLS = 1 << 22
@@ -111,6 +111,50 @@ def _to_masks(table: np.ndarray, background: np.ndarray) -> np.ndarray:
     return masks
 
 
+@kernel
+def _to_turns(table: np.ndarray, depths: np.ndarray, width: int) -> np.ndarray:
+    turns = np.full((-(-len(table) // LANES), width, LANES), width, np.int32)
+    for word in range(len(turns)):
+        for bit in range(LANES):
+            row, column = table[min(word * LANES + bit, len(table) - 1)], 0
+            for depth in depths:
+                for step in range(depth):
+                    turns[word, row[column + step], bit] = step
+                column += depth
+    return turns
+
+
+@kernel
+def _masks_by_turns(turns: np.ndarray, sizes: np.ndarray, ones: np.ndarray) -> np.ndarray:
+    masks, start = np.empty(turns.shape[:2], np.uint16), 0
+    for block, size in enumerate(sizes):
+        depth, background = min(ones[block], size - ones[block]), 0xFFFF * (2 * ones[block] > size)
+        for word in range(len(masks)):
+            for position in range(np.uint64(start), np.uint64(start + size)):
+                masks[word, position] = (
+                    to_bits(load(turns, (word * masks.shape[1] + np.int64(position)) * LANES) < depth) ^ background
+                )
+        start += size
+    return masks
+
+
+def random_masks(patterns: "Sequence[Pattern]", seed: int, first: int, count: int) -> Iterator[np.ndarray]:
+    """Give random labelings for each of the patterns, which have the same sizes, from one set of shuffles."""
+    sizes, depths = patterns[0].sizes, patterns[0].minority() if len(patterns) == 1 else patterns[0].sizes // 2
+    table = shuffled_table(seed, first, count, sizes, depths)
+    if len(patterns) == 1:
+        yield patterns[0].masks(table)
+    else:
+        turns = _to_turns(table, depths, sizes.sum())  # When each position is drawn from its block.
+        yield from (_masks_by_turns(turns, *pattern) for pattern in patterns)
+
+
+def alike(keys: np.ndarray) -> list[np.ndarray]:
+    """Group the indices of equal rows."""
+    ranking = np.lexsort(keys.T)
+    return np.split(ranking, np.flatnonzero(np.diff(keys[ranking], axis=0).any(axis=1)) + 1) if len(keys) else []
+
+
 def batches(first: int, count: int, width: int) -> Iterator[tuple[int, int]]:
     """Cut a run of draws into (first, count) pieces whose tables have a bounded size."""
     step = max(LANES, _TABLE_CELLS // max(width, 1) // LANES * LANES)
@@ -133,14 +177,12 @@ class Pattern(NamedTuple):
         return _every_table(self.sizes, self.ones, self.count())
 
     def every_masks(self) -> np.ndarray:
-        return self._masks(_every_table(self.sizes, self.minority(), self.count()))
-
-    def random_masks(self, seed: int, first: int, count: int) -> np.ndarray:
-        return self._masks(shuffled_table(seed, first, count, self.sizes, self.minority()))
+        return self.masks(_every_table(self.sizes, self.minority(), self.count()))
 
     def minority(self) -> np.ndarray:
         return np.minimum(self.ones, self.sizes - self.ones)
 
-    def _masks(self, minority_table: np.ndarray) -> np.ndarray:
+    def masks(self, minority_table: np.ndarray) -> np.ndarray:
+        """Turn a table of each block's smaller group into masks of group 1."""
         background = np.where(2 * self.ones > self.sizes, 0xFFFF, 0).astype(np.uint16)
         return _to_masks(minority_table, np.repeat(background, self.sizes))

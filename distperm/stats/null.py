@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distperm.stats.genes import Genes
-from distperm.stats.labelings import Pattern, batches
+from distperm.stats.labelings import Pattern, batches, random_masks
 
 
 class Tail(NamedTuple):
@@ -67,9 +67,12 @@ class MaskNull(Null):
 
     def count_random(self, rows: np.ndarray, seed: int, first: int, count: int) -> np.ndarray:
         hits = np.zeros((len(rows), 2), np.int64)
-        for pattern, members in self.genes.by_pattern(rows):
-            for start, length in batches(first, count, pattern.sizes.sum()):
-                hits[members] += self._count(rows[members], pattern.random_masks(seed, start, length), length)
+        for same_sizes in self.genes.by_sizes(rows):
+            patterns, groups = zip(*self.genes.by_pattern(rows[same_sizes]), strict=True)
+            for start, length in batches(first, count, patterns[0].sizes.sum()):
+                for group, masks in zip(groups, random_masks(patterns, seed, start, length), strict=True):
+                    members = same_sizes[group]
+                    hits[members] += self._count(rows[members], masks, length)
         return hits
 
     def count_every(self, rows: np.ndarray, pattern: Pattern) -> np.ndarray:

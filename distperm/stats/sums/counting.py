@@ -166,7 +166,7 @@ def _pack(tile: Tile, rows: np.ndarray, values: np.ndarray, wanted: np.ndarray, 
             for position in range(start, start + LANES):
                 tile.values[np.uint64(position), index] = values[np.uint64(rows[index]), np.uint64(position)]
     for index in range(LANES):
-        for block in range(wanted.shape[1]):
+        for block in range(len(tile.wanted)):
             tile.wanted[block, index] = wanted[rows[index], block]
         for slot in range(coefficients.shape[1]):
             tile.coefficients[slot, index] = coefficients[rows[index], slot]
@@ -198,7 +198,7 @@ def count_sums(
     `values` and `labels` are as in `Genes`. `wanted` is (genes, blocks), for each gene's smaller
     group, and `coefficients` holds that group's `Form` and the two bounds. Sort `rows` by size.
     """
-    width, blocks = values.shape[1], wanted.shape[1]
+    width, blocks = values.shape[1], len(starts)
     single, double = _new_tile(width, blocks, np.float32), _new_tile(width, blocks, np.float64)
     shuffles = Shuffles(
         table, starts, np.empty(blocks, np.int64), np.empty(blocks, np.int64), np.empty((width, LANES), np.uint8)

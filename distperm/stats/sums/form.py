@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from distperm.stats.genes import EPSILON
 from distperm.stats.jit import inline
+from distperm.stats.rounding import EPSILON
 from distperm.stats.scoring import ratio, scorer
 from distperm.stats.simd import LANES, load, maximum, splat, sqrt, to_mask, total, where
 

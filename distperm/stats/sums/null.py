@@ -39,6 +39,8 @@ class SumNull(Null):
         Gives the denominator from the sizes of the group that is added up and of the other.
     quadratic
         Whether squares matter. Student's t has them in its formula, but rises with the sum alone.
+    tolerance
+        The relative distance under which scores tie, if it is not that of the genes' values.
     """
 
     def __init__(
@@ -50,13 +52,14 @@ class SumNull(Null):
         plain_sum: bool = False,
         quadratic: bool = False,
         unit: np.ndarray | float = 1.0,
-        robust_scale: np.ndarray | float = np.inf,
+        tolerance: np.ndarray | None = None,
     ) -> None:
         self.genes, self.values = genes, values
         self._spread, self._plain_sum, self._quadratic = spread, plain_sum, quadratic
         self._totals = _totals(values)
         self.forms = self._forms(np.zeros(len(genes), bool))
-        super().__init__(genes, _observe(self.forms, values, genes.labels), genes.tolerance(robust_scale), unit)
+        tolerance = genes.tolerance() if tolerance is None else tolerance
+        super().__init__(genes, _observe(self.forms, values, genes.labels), tolerance, unit)
 
     def _forms(self, flipped: np.ndarray) -> np.ndarray:
         """Build (genes, coefficients) for adding up group 1 or, where flipped, group 0."""
@@ -79,15 +82,23 @@ class SumNull(Null):
     def _smaller_group(self) -> tuple[np.ndarray, np.ndarray]:
         """Each gene's smaller group: its size per block, and its form and bounds."""
         sizes, ones = self.genes.counts
-        flipped = self.genes.facts["n1"] > self.genes.facts["n0"]
+        # The total less group 0's sum would lose group 1's sum to a huge value.
+        flipped = (self.genes.facts["n1"] > self.genes.facts["n0"]) & ~(self._plain_sum & self.genes.facts["has_huge"])
         return np.where(flipped[:, None], sizes - ones, ones), np.hstack([self._forms(flipped), self.bounds])
 
     def count_random(self, rows: np.ndarray, seed: int, first: int, count: int) -> np.ndarray:
+        hits = np.zeros((len(rows), 2), np.int64)
+        for sizes, members in self.genes.by_blocks(rows):
+            hits[members] = self._count_shuffles(rows[members], sizes, seed, first, count)
+        return hits
+
+    def _count_shuffles(self, rows: np.ndarray, sizes: np.ndarray, seed: int, first: int, count: int) -> np.ndarray:
+        """Count for genes whose blocks have these sizes, unusable positions included."""
         wanted, coefficients = self._smaller_group
-        sizes = np.diff(self.genes.design.blocks)
-        skipped = sizes - self.genes.counts[0][rows]
-        depths = np.where(wanted[rows] > 0, wanted[rows] + skipped, 0).max(axis=0)
-        ranking = np.lexsort((skipped.sum(axis=1), wanted[rows].sum(axis=1)))
+        own = wanted[rows, : len(sizes)]
+        skipped = sizes - self.genes.counts[0][rows, : len(sizes)]
+        depths = np.where(own > 0, own + skipped, 0).max(axis=0)
+        ranking = np.lexsort((skipped.sum(axis=1), own.sum(axis=1)))
         hits = np.zeros((len(rows), 2), np.int64)
         for start, length in batches(first, count, depths.sum()):
             table = shuffled_table(seed, start, length, sizes, depths)
@@ -99,12 +110,15 @@ class SumNull(Null):
 
     def count_every(self, rows: np.ndarray, pattern: Pattern) -> np.ndarray:
         wanted, coefficients = self._smaller_group
-        table = Pattern(pattern.sizes, wanted[rows[0]]).every_table()
         usable, n = self.genes.labels[rows] >= 0, pattern.sizes.sum()
         values, labels = np.zeros(usable.shape), np.full(usable.shape, -1, np.int8)
         values[:, :n], labels[:, :n] = self.values[rows][usable].reshape(-1, n), 0
-        whole = wanted[rows].sum(axis=1, keepdims=True)
-        return count_sums(values, labels, whole, coefficients[rows], np.arange(len(rows)), table, np.zeros(1, int), n)
+        whole, hits = wanted[rows].sum(axis=1, keepdims=True), np.empty((len(rows), 2), np.int64)
+        for size in set(whole[:, 0].tolist()):
+            members = np.flatnonzero(whole == size)
+            table = Pattern(pattern.sizes, wanted[rows[members[0]], : len(pattern.sizes)]).every_table()
+            hits[members] = count_sums(values, labels, whole, coefficients[rows], members, table, np.zeros(1, int), n)
+        return hits
 
     def _usable_values(self, row: int) -> np.ndarray:
         return self.values[row, self.genes.labels[row] >= 0]

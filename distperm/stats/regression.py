@@ -1,0 +1,153 @@
+"""Least squares of each gene on covariates, with a mean for each run of positions.
+
+Only a gene's usable samples count: those whose label is not negative.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from distperm.stats.design import Design
+from distperm.stats.jit import helper, kernel
+
+
+class Fit(NamedTuple):
+    fitted: np.ndarray
+    """(genes, positions): what the covariates add to the strata's means."""
+    p_value: np.ndarray
+    """Of the F-test of all covariates. NaN where nothing is left to test it with."""
+
+
+def fit(values: np.ndarray, labels: np.ndarray, design: Design) -> Fit:
+    """Regress each gene on the design's covariates, within its strata."""
+    from scipy.special import betainc  # Keeps SciPy out of other jobs' start-up.
+
+    fitted, ranks, unexplained = _fit(values, labels, design.strata, design.covariates)
+    sizes = np.add.reduceat(labels >= 0, design.strata[:-1], axis=1, dtype=np.int64)
+    freedom = np.maximum(sizes - 1, 0).sum(axis=1) - ranks
+    return Fit(fitted, np.where((ranks > 0) & (freedom > 0), betainc(freedom / 2, ranks / 2, unexplained), np.nan))
+
+
+@helper
+def _centre(source: np.ndarray, labels: np.ndarray, runs: np.ndarray, out: np.ndarray) -> None:
+    for run in range(len(runs) - 1):
+        count, own, summed = 0, 0.0, 0.0
+        for j in range(np.uint64(runs[run]), np.uint64(runs[run + 1])):
+            if labels[j] >= 0:
+                own = source[j] if count == 0 else own
+                count, summed = count + 1, summed + (source[j] - own)
+        mean = summed / count
+        for j in range(np.uint64(runs[run]), np.uint64(runs[run + 1])):
+            out[j] = (source[j] - own) - mean if labels[j] >= 0 else 0.0
+
+
+@helper
+def _dot(left: np.ndarray, right: np.ndarray) -> float:
+    a = b = c = d = 0.0  # Four sums, so that no addition waits for the one before.
+    for quad in range(len(left) // 4):
+        j = 4 * quad
+        a, b = a + left[j] * right[j], b + left[j + 1] * right[j + 1]
+        c, d = c + left[j + 2] * right[j + 2], d + left[j + 3] * right[j + 3]
+    for j in range(len(left) // 4 * 4, len(left)):
+        a += left[j] * right[j]
+    return (a + b) + (c + d)
+
+
+@helper
+def _add(target: np.ndarray, factor: float, direction: np.ndarray) -> None:
+    for j in range(len(target)):
+        target[j] += factor * direction[j]
+
+
+@helper
+def _project_out(target: np.ndarray, basis: np.ndarray, rank: int) -> None:
+    for index in range(rank):
+        _add(target, -_dot(target, basis[index]), basis[index])
+
+
+@helper
+def _orthonormalise(covariates: np.ndarray, labels: np.ndarray, runs: np.ndarray, basis: np.ndarray) -> int:
+    """Fill the first rows of `basis` with what the covariates add to the runs' means, and count those rows."""
+    rank = 0
+    for index in range(len(covariates)):
+        direction = basis[rank]
+        _centre(covariates[index], labels, runs, direction)
+        _project_out(direction, basis, rank)
+        length = np.sqrt(_dot(direction, direction))
+        if length > 1e-8:  # Otherwise the runs and the earlier covariates already span it.
+            for j in range(len(direction)):
+                direction[j] *= 1 / length
+            rank += 1
+    return rank
+
+
+@kernel
+def _fit(
+    values: np.ndarray, labels: np.ndarray, strata: np.ndarray, covariates: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    fitted, ranks, unexplained = np.zeros(values.shape), np.zeros(len(values), np.int64), np.empty(len(values))
+    basis, target, rank = np.empty_like(covariates), np.empty(values.shape[1]), 0
+    for gene in range(len(values)):
+        changed = gene == 0
+        for j in range(values.shape[1] if gene else 0):
+            changed |= (labels[gene, j] < 0) != (labels[gene - 1, j] < 0)
+        if changed:
+            rank = _orthonormalise(covariates, labels[gene], strata, basis)
+        _centre(values[gene], labels[gene], strata, target)
+        for index in range(rank):
+            _add(fitted[gene], _dot(target, basis[index]), basis[index])
+        ranks[gene] = rank
+        unexplained[gene] = max(1 - _dot(fitted[gene], fitted[gene]) / _dot(target, target), 0.0)
+    return fitted, ranks, unexplained
+
+
+@kernel
+def centred(values: np.ndarray, labels: np.ndarray, runs: np.ndarray) -> np.ndarray:
+    """Take each run's mean out of each gene."""
+    out = np.empty_like(values)
+    for gene in range(len(values)):
+        _centre(values[gene], labels[gene], runs, out[gene])
+    return out
+
+
+@helper
+def _fill_spreads(deviations: np.ndarray, labels: np.ndarray, runs: np.ndarray, spreads: np.ndarray) -> None:
+    """Give each position the root mean square of its run."""
+    for run in range(len(runs) - 1):
+        count, squares = 0, 0.0
+        for j in range(np.uint64(runs[run]), np.uint64(runs[run + 1])):
+            count, squares = count + (labels[j] >= 0), squares + deviations[j] * deviations[j]
+        spread = np.sqrt(squares / max(count, 1))
+        for j in range(np.uint64(runs[run]), np.uint64(runs[run + 1])):
+            spreads[j] = spread
+
+
+@kernel
+def residuals(
+    values: np.ndarray, labels: np.ndarray, order: np.ndarray, bins: np.ndarray, strata: np.ndarray, design: np.ndarray
+) -> np.ndarray:
+    """Take out of each gene the means of its own bins, and then the covariates in `design`.
+
+    `values` and `labels` are arranged already, and `order` gives the column of `design` for each of their cells.
+    A covariate's effect is taken to grow with a bin's spread, relative to its stratum's. One slope for all
+    would write the covariates into a bin of zeros, where the labels would then find them.
+    """
+    n = values.shape[1]
+    out, covariates, basis = np.empty_like(values), np.empty_like(design), np.empty_like(design)
+    spreads, pooled, varying = np.empty(n), np.empty(n), np.empty(n, np.int8)
+    for gene in range(len(values)):
+        row, label = out[gene], labels[gene]
+        _centre(values[gene], label, bins[gene], row)
+        _fill_spreads(row, label, bins[gene], spreads)
+        _fill_spreads(row, label, strata, pooled)
+        for j in range(n):
+            varying[j] = label[j] if spreads[j] > 0 else -1
+            spreads[j] = spreads[j] / pooled[j] if spreads[j] > 0 else 1.0
+            row[j] /= spreads[j]
+        for index in range(len(design)):
+            for j in range(n):
+                covariates[index, j] = design[index, np.uint64(order[gene, j])]
+        _project_out(row, basis, _orthonormalise(covariates, varying, bins[gene], basis))
+        for j in range(n):
+            row[j] *= spreads[j]
+    return out
