@@ -8,6 +8,7 @@ import pandas as pd
 
 from distperm.clusters.executor import Executor
 from distperm.errors import DistpermError
+from distperm.inputs.dask_arrays import hash_values
 from distperm.inputs.objects import from_object, is_anndata
 from distperm.options.analyses import QualityLimit, Reading, Running
 from distperm.options.base import Mark
@@ -72,7 +73,7 @@ class Identity:
                 content = earlier[0] if earlier else listing.content(executor.map)
                 listings.append((listing, content))
             else:
-                content = _hash_object(options, option, source)
+                content = _hash_object(options, option, source, executor)
             contents[source if isinstance(source, str) else id(source)] = content
             inputs.append({"option": option, "source": _source_name(source), "content": content, "stamp": stamp})
             return content or _source_name(source)
@@ -110,14 +111,14 @@ def _hash_result(result: Any) -> str:
     tables = list(map(provenance.hash_frame, result.tables.values()))
     if "fingerprint" in result.run:
         return digest([result.run["fingerprint"], *tables])
-    matrix = [provenance.hash_values(result.arrays["expression"])] if "expression" in result.arrays else []
+    matrix = [hash_values(result.arrays["expression"])] if "expression" in result.arrays else []
     return digest([*tables, *matrix])
 
 
-def _hash_object(options: Running, option: str, source: Any) -> str:
+def _hash_object(options: Running, option: str, source: Any, executor: Executor) -> str:
     if option in ("samples", "annotation"):
         frame = source.obs if is_anndata(source) else source
         return provenance.hash_frame(pd.DataFrame(frame)) if isinstance(frame, pd.DataFrame | pd.Series) else ""
     matrix = from_object(source, f"the {option} matrix", reading_of(options, option))
     obs = provenance.hash_frame(source.obs) if is_anndata(source) else None
-    return digest([provenance.hash_frame(matrix.genes), matrix.samples, provenance.hash_values(matrix.values), obs])
+    return digest([provenance.hash_frame(matrix.genes), matrix.samples, hash_values(matrix.values, executor), obs])

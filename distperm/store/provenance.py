@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import xxhash
 
@@ -23,7 +22,6 @@ _LIBRARIES = ("numpy", "numba", "pandas", "pyarrow", "zarr", "dask")
 _STAMP_FIELDS = ("size", "mtime", "Last-Modified", "changed", "ETag", "etag", "generation")
 """The first three can stay the same through a quick edit."""
 _BLOCK_BYTES = 1 << 22
-_BLOCK_CELLS = 1 << 21
 
 Mapper = Callable[[str, Callable[[Any], Any], Sequence[Any]], list[Any]]
 
@@ -98,12 +96,3 @@ def _hash_files(places: list[Place]) -> list[str]:
 def hash_frame(frame: pd.DataFrame) -> str:
     cells = pd.util.hash_pandas_object(frame.astype(str).set_axis(range(frame.shape[1]), axis=1)).to_numpy()
     return digest([list(frame.columns), frame.index.names, xxhash.xxh3_128_hexdigest(cells.tobytes())])
-
-
-def hash_values(values: Any) -> str:
-    state, step = xxhash.xxh3_128(), max(_BLOCK_CELLS // max(values.shape[1], 1), 1)
-    for start in range(0, values.shape[0], step):
-        block = np.ascontiguousarray(values[start : min(start + step, values.shape[0])])
-        state.update(block.dtype.str.encode())
-        state.update(block.ravel().view(np.uint8).data)
-    return state.hexdigest()
