@@ -60,6 +60,12 @@ def test_other_endless_sheets_are_refused(tmp_path, name, piece):
         read_sheet(packed(tmp_path, b"", piece, name))
 
 
+def test_a_sheet_of_endless_columns_is_refused(tmp_path):
+    (tmp_path / "s.tsv").write_bytes((b"sample" + b"\ta" * 100_000 + b"\n") * 2)
+    with pytest.raises(distperm.InputError, match="100,000 columns"):
+        read_sheet(str(tmp_path / "s.tsv"))
+
+
 def test_a_table_padded_to_the_end_of_a_worksheet_is_read(tmp_path):
     (tmp_path / "m.csv").write_bytes(b"gene,S1,S2\r\nA,1,2\r\n" + b",,\r\n" * 1_048_573 + b"B,3,4\r\n")
     assert read_matrix(str(tmp_path / "m.csv")).values[:].tolist() == [[1, 2], [3, 4]]

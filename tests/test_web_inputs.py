@@ -71,5 +71,5 @@ def test_a_failed_fetch_is_explained(url, tmp_path, name, message):
 def test_a_refused_connection_is_explained(tmp_path):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
-        with pytest.raises(distperm.DistpermError, match="connection failed"):
+        with pytest.raises(distperm.DistpermError, match="cannot be reached"):
             read(f"http://127.0.0.1:{unheard.getsockname()[1]}/m.tsv", tmp_path)

@@ -20,7 +20,6 @@ _COMPRESSIONS = {"gz": "gzip", "bgz": "gzip", "bz2": "bz2", "xz": "xz", "zip": "
 _BUFFER_BYTES = 1 << 16
 WORKBOOKS = ("xlsx", "xlsm", "xls", "ods")
 _READ_OUT_OF_ORDER = ("zip", "parquet", "pq", "h5ad")
-_WEB = ("http://", "https://")
 _SILENT_SECONDS = 300
 
 
@@ -31,8 +30,7 @@ def extension(place: Place) -> str:
 
 
 def check_exists(place: Place) -> None:
-    # To fsspec a web server that is down has no files. Opening tells the two apart.
-    if not place.url.startswith(_WEB) and not place.exists():
+    if not place.exists():
         raise InputError(f"{place} does not exist. Check the path.")
 
 
@@ -64,13 +62,10 @@ def _from_web(place: Place) -> Iterator[Any]:
                 shutil.copyfileobj(response, copy)
                 copy.seek(0)
                 yield copy
-    except aiohttp.ClientResponseError as error:
-        kind = InputError if error.status in (400, 401, 403, 410) else DistpermError
-        raise kind(f"{place} cannot be read: the server answers {error.status} {error.message}.") from None
     except (aiohttp.ClientError, TimeoutError) as error:
-        raise DistpermError(
-            f"{place} cannot be read: the connection failed ({type(error).__name__}). Check the address, or try again."
-        ) from None
+        status = getattr(error, "status", None)
+        cause = f"the server answers {status}" if status else f"the connection failed ({type(error).__name__})"
+        raise DistpermError(f"{place} cannot be read: {cause}. Check the address, or try again.") from None
 
 
 @contextmanager
@@ -80,7 +75,7 @@ def open_binary(place: Place) -> Iterator[BinaryIO]:
     if place.is_folder():
         raise InputError(f"{place} is a folder, and a file is needed here.")
     try:
-        opened = _from_web(place) if place.url.startswith(_WEB) else place.fs.open(place.path, "rb")
+        opened = _from_web(place) if place.is_web else place.fs.open(place.path, "rb")
         with opened as file, io.BufferedReader(file, _BUFFER_BYTES) as raw:
             yield _decompressed(raw, compression, place)
     except (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:

@@ -13,11 +13,11 @@ import pandas as pd
 from distperm.errors import InputError
 from distperm.inputs.files import WORKBOOKS, extension, open_binary
 from distperm.inputs.layouts import is_known_column
-from distperm.inputs.lines import COMMENTS, Lines, is_idle
+from distperm.inputs.lines import COMMENTS, FILLER, Lines, is_idle
 from distperm.inputs.workbooks import workbook_as_text
 from distperm.store.place import Place
 
-MOST_TABLE_ROWS = 10_000_000
+MOST_TABLE_ROWS, MOST_TABLE_COLUMNS = 10_000_000, 100_000
 _BLOCK_BYTES = 1 << 21
 _HEAD_LINES = 60
 _HEAD_BYTES = 1 << 19
@@ -116,7 +116,10 @@ class Text:
                 return index, ["", *names]
             if width > 3 and names[0] and len(cells) >= usual and not is_known_column(following[0]):
                 raise self.error(index + 1, f"the header has no name for column {width}, which holds values.")
-        raise InputError(f"{self.place} has no header line with a name for each of its {width:,} columns.")
+        raise InputError(
+            f"{self.place} has no header line with a name for each of its {width:,} columns. "
+            "Add the names, or delete any stray cell beside the table."
+        )
 
     @property
     def header(self) -> list[str]:
@@ -143,13 +146,12 @@ class Text:
 
     def rows(self, first: int, lines: list[bytes], width: int) -> dict[int, list[str]]:
         """Cut up a block, and give its rows by line number, without the empty ones and comments."""
-        filled = ((number, line) for number, line in enumerate(lines, first) if line.lstrip(self._blank))
+        filled = ((number, line) for number, line in enumerate(lines, first) if not self._is_empty(line))
         return {number: row for number, line in filled if (row := self.fit(self.split(line), width, number))}
 
-    @cached_property
-    def _blank(self) -> bytes:
-        """What a row with nothing in it is made of."""
-        return b" \t\r\n" + self.separator.encode()
+    def _is_empty(self, line: bytes) -> bool:
+        """Spot an empty row without cutting it up. A lone quote is not one: it may close a cell of several lines."""
+        return not line.lstrip(FILLER) and not line.replace(b'""', b"").lstrip(b" \t\r\n" + self.separator.encode())
 
     def fit(self, cells: list[str], width: int, line: int) -> list[str] | None:
         """Return exactly `width` cells, or None for an empty row or a comment."""
@@ -168,9 +170,9 @@ class Text:
     def frame(self, names: list[str] | None = None, after: int = 0) -> pd.DataFrame:
         """Read the rows as text, indexed by line number: those under the header or, given names, after a line."""
         names, after = (self.header, self.header_line) if names is None else (names, after)
-        lines = (
-            line.decode() if line.lstrip(self._blank) else "\n" for _, block in self.blocks(after) for line in block
-        )
+        if len(names) > MOST_TABLE_COLUMNS:
+            raise self.error(max(after, 1), f"the limit for this kind of table is {MOST_TABLE_COLUMNS:,} columns.")
+        lines = ("\n" if self._is_empty(line) else line.decode() for _, block in self.blocks(after) for line in block)
         reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
         rows, number = {}, after
         try:
