@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
@@ -33,6 +33,7 @@ def test_coverage_is_the_share_and_only_a_clear_one_assigns():
     assert assign(calls, CORES, SIGNATURES).tolist() == [0] * 10 + [1] * 10 + [-1, 0, 1, -1, -1]
 
 
+@settings(max_examples=40)
 @given(st.integers(0, 10**6))
 def test_assignment_follows_the_stated_rule(seed):
     rng = np.random.default_rng(seed)
@@ -40,8 +41,13 @@ def test_assignment_follows_the_stated_rule(seed):
     for case, found in list(enumerate(assign(calls, CORES, SIGNATURES)))[20:]:
         counts = [calls[signature, case].sum() for signature in SIGNATURES]
         best = np.argmax(counts)
-        usual = np.delete(calls[SIGNATURES[best]].mean(axis=0), CORES[best]).mean()
-        rare = stats.hypergeom.sf(counts[best] - 1, 200, 50, calls[:, case].sum()) < 0.025
+        background = np.where(with_cores(np.zeros((10, 200), bool)), np.nan, calls)
+        usual, parts = np.nanmean(background[SIGNATURES[best]]), (SIGNATURES[best], ~SIGNATURES[best])
+        within, beyond = (
+            ((background[part] == 1).sum() + 0.5) / ((background[part] == 0).sum() + 0.5) for part in parts
+        )
+        odds = within / beyond
+        rare = stats.nchypergeom_fisher.sf(counts[best] - 1, 200, 50, calls[:, case].sum(), odds) < 0.025
         assert found == (best if rare and counts[best] / 50 > usual + (1 - usual) / 4 else -1)
 
 

@@ -69,7 +69,6 @@ def subtypes(options: SubtypesOptions, context: Context) -> Outcome | None:
         "source": {key: source.run.get(key) for key in ("run_id", "options")},
         "counts": {"genes": len(genes), "cases": len(cases), "unassigned": int(samples["subtype"].isna().sum())},
         "classes": classes,
-        "assignment": "above chance",
         "findings": [selection, *_findings(classes, len(genes))],
     }
     tables = {"samples": samples, "signatures": in_signatures, "subtrees": subtrees, "selected": listed, "sheet": shown}
@@ -144,7 +143,7 @@ def _assess(job: Job, options: SubtypesOptions, calls: np.ndarray, tree: np.ndar
 
 
 def _case_table(
-    cases: list[str], names: list[str], calls: np.ndarray, cores: list[list[int]], signatures: list[np.ndarray]
+    cases: list[str], names: list[str], calls: np.ndarray, cores: list[list[int]], signatures: list[Any]
 ) -> pd.DataFrame:
     subtype = [names[number] if number >= 0 else None for number in assign(calls, cores, signatures)]
     core = np.isin(np.arange(len(cases)), [case for own in cores for case in own])

@@ -36,7 +36,9 @@ class Running(Options):
 
     out: Location = Field(None, description="Folder or URL for the result.")
     cluster: Any = Field(
-        None, description="threads (the default; opens no port), processes, a scheduler's address, or a YAML file."
+        None,
+        description="threads (the default; opens no port), processes, a scheduler's address, a YAML file or, "
+        "in Python, a Dask cluster.",
     )
     workers: int | None = Field(None, ge=1, description="How many; by default the cores that this job was given.")
     scratch: Location = Field(None, description="Place for working arrays that all workers see; by default in out.")

@@ -21,6 +21,7 @@ _WORKS = {
         "The control of the false discovery rate in multiple testing under dependency. Ann Stat 29:1165."
     ),
     "Heyse 2011": "A false discovery rate procedure for categorical data. In Recent Advances in Biostatistics.",
+    "Döhler et al. 2018": "New FDR bounds for discrete and heterogeneous tests. Electron J Stat 12:1867.",
     "Holm 1979": "A simple sequentially rejective multiple test procedure. Scand J Stat 6:65.",
     "Westfall and Young 1993": "Resampling-Based Multiple Testing. Wiley.",
 }
@@ -39,8 +40,20 @@ _STATISTICS = {
 _FDR = {
     "bh": "the step-up procedure (Benjamini and Hochberg 1995)",
     "by": "the step-up procedure for any dependence (Benjamini and Yekutieli 2001)",
-    "discrete": "the step-up procedure for discrete p-values (Heyse 2011), which has no proof of control",
+    "discrete": "a step-up procedure for discrete p-values that meets the bound of Döhler et al. 2018",
 }
+_FIRST_FDR = _FDR | {
+    "discrete": "the step-up procedure for discrete p-values (Heyse 2011), which has no proof of control"
+}
+_ABOVE_CHANCE = (
+    " if that share was clearly above chance (a noncentral hypergeometric p under 0.05 divided by the number of "
+    "classes, and a quarter of the way from the background rate to full coverage), and otherwise to none."
+)
+
+
+def _is_first_algorithm(result: Finished) -> bool:
+    """A stored result is described by the methods that made it."""
+    return bool(result.run["versions"]["algorithm"] == 1)
 
 
 def _preparation(options: dict[str, Any], prefix: str, subject: str) -> str:
@@ -84,7 +97,8 @@ def _testing(result: Result) -> list[str]:
     if options["method"] == "fixed":
         ways = {"monte-carlo": f"from {options['permutations']:,} random labelings, as (1 + hits) / (1 + labelings)"}
     sentences.append(f"P-values were found {', or '.join(way for method, way in ways.items() if method in used)}.")
-    sentences.append(f"False discovery rates were estimated per statistic by {_FDR[options['fdr']]}.")
+    procedure = (_FIRST_FDR if _is_first_algorithm(result) else _FDR)[options["fdr"]]
+    sentences.append(f"False discovery rates were estimated per statistic by {procedure}.")
     names = {
         "max-t": "step-down max-T (Westfall and Young 1993)",
         "holm": "the step-down Bonferroni method (Holm 1979)",
@@ -109,13 +123,8 @@ def _clustering(result: Finished) -> list[str]:
         "the choice of subtree by the maximum over sizes.",
         "Classes are disjoint subtrees of at most 80% of the cases with p < 0.05 under shuffling, taken in "
         "order of members times shared genes, rarer ones weighing more. "
-        + (
-            "Another case was assigned to the signature that it covers best if that share was clearly above chance "
-            "(hypergeometric p < 0.05 over the number of classes, and a quarter of the way from the mean outside the "
-            "class's core to full coverage), and otherwise to none."
-            if "assignment" in result.run
-            else "Other cases were assigned to the signature that they cover best."
-        ),
+        "Other cases were assigned to the signature that they cover best"
+        + ("." if _is_first_algorithm(result) else _ABOVE_CHANCE),
     ]
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import gammaln, softmax
 
 from distperm.stats.sharing.tree import SIZE, members
 
@@ -51,20 +51,25 @@ def coverages(calls: np.ndarray, signatures: list[Any]) -> np.ndarray:
 def assign(calls: np.ndarray, cores: list[list[int]], signatures: list[Any]) -> np.ndarray:
     """Give each case's class, or -1. A core member keeps its own.
 
-    Any other case goes to the signature that it covers best, if that is clearly above chance in two ways. Its own
-    calls, scattered at random over the genes, must rarely cover as much, which keeps out a case that is an outlier
-    everywhere. And its share must be a quarter of the way from the mean of the cases outside that core to fully,
-    which keeps out one with a few stray calls, or with only the genes that most cases have.
+    Any other case goes to the signature that it covers best, if that is clearly above chance in two ways. As many
+    calls, favouring the signature's genes as the background does, must rarely cover as much, which keeps out a case
+    that is an outlier everywhere. And its share must be a quarter of the way from the background's to fully, which
+    keeps out one with a few stray calls. The background is all but the cores' calls in their own signatures.
     """
     classes = np.full(calls.shape[1], -1)
     if not cores:
         return classes
     shares, totals = coverages(calls, signatures), calls.sum(axis=0)
-    for number, (core, signature) in enumerate(zip(cores, signatures, strict=True)):
-        usual, size = np.delete(shares[:, number], core).mean(), int(signature.sum())
+    background = np.ones_like(calls)
+    for core, signature in zip(cores, signatures, strict=True):
+        background[np.ix_(signature, core)] = False
+    for number, signature in enumerate(signatures):
+        within, beyond = (calls[genes][background[genes]] for genes in (signature, ~signature))
+        size, usual = int(signature.sum()), within.sum() / max(len(within), 1)
+        preference = _log_odds(within) - _log_odds(beyond)
         for case in np.flatnonzero(shares.argmax(axis=1) == number):
             share = shares[case, number]
-            chance = _overlap_tail(round(share * size), size, totals[case], len(calls))
+            chance = _overlap_tail(round(share * size), size, totals[case], len(calls), preference)
             if _well_above(share, usual) and chance < SIGNIFICANT / len(cores):
                 classes[case] = number
     for number, core in enumerate(cores):
@@ -72,12 +77,12 @@ def assign(calls: np.ndarray, cores: list[list[int]], signatures: list[Any]) -> 
     return classes
 
 
-def _overlap_tail(overlap: int, size: int, drawn: int, genes: int) -> float:
-    """The hypergeometric upper tail. Importing scipy.stats for it would take longer than the assignment."""
+def _log_odds(calls: np.ndarray) -> float:
+    return float(np.log((calls.sum() + 0.5) / ((~calls).sum() + 0.5)))
 
-    def log_choose(n: int, k: Any) -> Any:
-        return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
 
-    inside = np.arange(overlap, min(size, drawn) + 1)
-    ways = log_choose(size, inside) + log_choose(genes - size, drawn - inside)
-    return float(np.exp(ways - log_choose(genes, drawn)).sum())
+def _overlap_tail(overlap: int, size: int, drawn: int, genes: int, log_odds: float) -> float:
+    """The upper tail of Fisher's noncentral hypergeometric distribution, without the slow import of scipy.stats."""
+    inside = np.arange(max(drawn + size - genes, 0), min(size, drawn) + 1)
+    cells = np.array([inside, size - inside, drawn - inside, genes - size - drawn + inside])
+    return float(softmax(inside * log_odds - gammaln(cells + 1).sum(axis=0))[inside >= overlap].sum())
