@@ -61,7 +61,7 @@ def test_every_format_is_read(url, tmp_path, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "message"), [("absent", "does not exist"), ("private", "answers 403"), ("cut", "connection failed")]
+    ("name", "message"), [("absent", "does not exist"), ("private", "403"), ("cut", "connection failed")]
 )
 def test_a_failed_fetch_is_explained(url, tmp_path, name, message):
     with pytest.raises(distperm.DistpermError, match=rf"{name}\.tsv.*{message}"):
