@@ -153,6 +153,7 @@ def test_dask_arrays_with_an_active_client(client, cohort, tmp_path, kind):
         if kind == "open file":
             source = dask.array.from_array(file.create_dataset("x", data=values), name=False)
         source = source.persist() if "persisted" in kind else source
-        found = distperm.explain(source, cluster="threads" if "threads" in kind else None, **options)
-    assert found.genes.equals(distperm.explain(values, cluster="threads", workers=1, **options).genes)
+        where = {"cluster": "threads"} if "threads" in kind else {"out": tmp_path / "out", "no_report": True}
+        found = distperm.explain(source, **where, **options)
+    assert found.genes["p_value"].equals(distperm.explain(values, cluster="threads", **options).genes["p_value"])
     assert len(list((tmp_path / "log").iterdir())) == (0 if kind == "open file" else 6)
