@@ -11,7 +11,7 @@ from distperm.inputs import lines
 from distperm.inputs.annotation import read_annotation
 from distperm.inputs.matrices import open_matrix
 from distperm.inputs.sheets import read_sheet
-from distperm.options.analyses import Reading
+from distperm.options.matrices import Reading
 from distperm.options.yaml_file import load_yaml
 from distperm.store.place import Place
 

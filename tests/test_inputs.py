@@ -24,7 +24,7 @@ from distperm.inputs.annotation import read_annotation
 from distperm.inputs.matrices import open_matrix
 from distperm.inputs.numbers import NumberParser
 from distperm.inputs.sheets import read_sheet
-from distperm.options.analyses import Reading
+from distperm.options.matrices import Reading
 from distperm.store import matrices
 from distperm.store.place import Place
 

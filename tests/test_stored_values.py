@@ -17,7 +17,7 @@ from distperm.clusters.executor import Executor
 from distperm.inputs.dask_arrays import hash_values, store_from_workers
 from distperm.inputs.matrices import open_matrix
 from distperm.narration import Narrator
-from distperm.options.analyses import Reading
+from distperm.options.matrices import Reading
 from distperm.store.arrays import StoredArray
 from distperm.store.place import Place
 

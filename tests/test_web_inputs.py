@@ -12,7 +12,7 @@ import pytest
 
 import distperm
 from distperm.inputs.matrices import open_matrix
-from distperm.options.analyses import Reading
+from distperm.options.matrices import Reading
 from distperm.store.place import Place
 
 RNG = np.random.default_rng(0)

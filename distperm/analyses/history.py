@@ -26,7 +26,7 @@ class History:
         if self._matches:
             raise InputError(f"The result in {self.folder.place} has lost files. Add --overwrite to compute it again.")
         changed = [
-            name for name, value in self._identity.options.items() if self.current["identity"].get(name) != value
+            name for name, value in self._identity.options.items() if self.current["identity"].get(name, value) != value
         ]
         difference = f"differs in {examples(changed)}" if changed else "is from another version of the methods"
         raise InputError(

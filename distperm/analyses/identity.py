@@ -10,8 +10,9 @@ from distperm.clusters.executor import Executor
 from distperm.errors import DistpermError
 from distperm.inputs.dask_arrays import hash_values
 from distperm.inputs.objects import from_object, is_anndata
-from distperm.options.analyses import QualityLimit, Reading, Running
+from distperm.options.analyses import Running
 from distperm.options.base import Mark
+from distperm.options.matrices import QualityLimit, Reading
 from distperm.results import Finished, open_result
 from distperm.store import provenance
 from distperm.store.place import Place
@@ -101,8 +102,7 @@ class Identity:
 
 def reading_of(options: Any, option: str) -> Reading:
     """Give the layout options that apply to one of the matrices."""
-    prefix = "by_" if option.startswith("by") else ""
-    return Reading(**{name: getattr(options, prefix + name) for name in Reading.model_fields})
+    return options.of_matrix("by_" if option.startswith("by") else "").reading
 
 
 def _hash_result(result: Any) -> str:

@@ -12,7 +12,7 @@ import zarr
 from distperm.errors import InputError, require
 from distperm.inputs.files import open_binary
 from distperm.inputs.objects import choose_layer, frame_parts, from_anndata, from_named_dimensions, name_axes
-from distperm.options.analyses import Reading
+from distperm.options.matrices import Reading
 from distperm.store.arrays import zarr_store
 from distperm.store.matrices import Matrix, check_size, finish_matrix, write_values
 from distperm.store.place import Place

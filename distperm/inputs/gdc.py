@@ -9,7 +9,7 @@ from distperm.errors import InputError, examples
 from distperm.inputs.layouts import GDC_COUNTS, plain
 from distperm.inputs.text import Text, open_text
 from distperm.inputs.wide import Wide
-from distperm.options.analyses import Reading
+from distperm.options.matrices import Reading
 from distperm.store.matrices import Matrix, finish_matrix, write_values
 from distperm.store.place import Place
 

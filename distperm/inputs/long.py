@@ -13,7 +13,7 @@ from distperm.inputs.gene_table import gene_table
 from distperm.inputs.layouts import LONG_COLUMNS, is_id_column, plain
 from distperm.inputs.numbers import NumberParser
 from distperm.inputs.text import Text
-from distperm.options.analyses import Reading
+from distperm.options.matrices import Reading
 from distperm.store.matrices import Matrix, check_size, finish_matrix, write_values
 from distperm.store.place import Place
 

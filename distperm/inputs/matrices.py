@@ -12,7 +12,7 @@ from distperm.inputs.objects import from_object
 from distperm.inputs.segments import ingest_segments, segment_columns
 from distperm.inputs.text import open_text
 from distperm.inputs.wide import ingest_wide
-from distperm.options.analyses import Reading
+from distperm.options.matrices import Reading
 from distperm.store.matrices import Matrix, check_size, open_ingested
 from distperm.store.place import Place
 

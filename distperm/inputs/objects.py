@@ -13,7 +13,7 @@ from distperm.inputs.coding import Coding
 from distperm.inputs.gene_table import as_text, gene_table, numbered
 from distperm.inputs.layouts import GENE_COLUMNS, SAMPLE_COLUMNS, is_id_column, plain
 from distperm.inputs.numbers import NumberParser
-from distperm.options.analyses import Reading
+from distperm.options.matrices import Reading
 from distperm.store.matrices import Matrix, check_size
 
 _SAMPLE_DIMENSIONS = (*SAMPLE_COLUMNS[:3], "samples", "obs", "patient", "patients")

@@ -12,7 +12,7 @@ from distperm.inputs.gene_table import as_positions, chromosome_name
 from distperm.inputs.layouts import GENE_COLUMNS, SEGMENT_COLUMNS, plain
 from distperm.inputs.numbers import NumberParser
 from distperm.inputs.text import Text
-from distperm.options.analyses import Reading
+from distperm.options.matrices import Reading
 from distperm.store.matrices import Matrix, finish_matrix, write_values
 from distperm.store.place import Place
 

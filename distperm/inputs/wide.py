@@ -16,7 +16,7 @@ from distperm.inputs.lines import COMMENTS, FILLER
 from distperm.inputs.numbers import NumberParser
 from distperm.inputs.text import Text, trimmed
 from distperm.narration import counted
-from distperm.options.analyses import Reading
+from distperm.options.matrices import Reading
 from distperm.store.matrices import Matrix, check_size, finish_matrix, write_values
 from distperm.store.place import Place
 

@@ -5,13 +5,14 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from distperm.options.base import Location, Mark, Names, Options, Source, Sources, Text, as_list, comma_list
-from distperm.options.syntax import RULES, STEPS, parse_rule, parse_step, usage
+from distperm.options.base import Location, Mark, Names, OneOrMore, Options, Source, Sources, Text, as_list, comma_list
+from distperm.options.matrices import MatrixOptions, with_prefix
+from distperm.options.sheets import SheetOptions
+from distperm.options.syntax import RULES, parse_rule, usage
 
 WEIGHTS = ("snr", "mean-difference", "welch", "rank-sum")
 OUTLIER_STATISTICS = ("t", "copa", "os", "ort", "most", "lsoss")
 
-Steps = Annotated[Names, AfterValidator(lambda steps: [str(parse_step(step)) for step in steps])]
 Seed = Annotated[int, Field(ge=0, lt=2**63, description="Seed of all random draws.")]
 
 
@@ -55,26 +56,10 @@ class Running(Options):
         return False
 
 
-class Reading(Options):
-    """How a matrix file is laid out."""
-
-    samples_in_rows: bool = Field(False, description="The matrix has samples in rows; by default as its layout says.")
-    layer: str | None = Field(None, description="AnnData layer, Zarr variable, worksheet or GDC count column.")
-    decimal: Literal["point", "comma"] | None = Field(None, description="The decimal mark, where 1,234 is ambiguous.")
-
-
-class QualityLimit(Options):
-    """A value becomes missing where all of these companion matrices are below the limit."""
-
-    matrices: Sources = Field(min_length=1)
-    below: float
-
-
-class Testing(Running, Reading):
+class Testing(SheetOptions, MatrixOptions, Running):
     """What `explain` and `outliers` share."""
 
     expression: Annotated[Sources, Mark.ARGUMENT] = Field(min_length=1, description="One or more expression matrices.")
-    samples: Source = Field(None, description="Sample sheet.")
     annotation: Source = Field(None, description="Gene symbols and positions: TSV, BED, GTF, refFlat or probeMap.")
     exclude_samples: Names = Field([], description="Samples to leave out: ID,ID.")
     where: Annotated[dict[str, list[Text]], Mark.REPEATS] = Field(
@@ -83,11 +68,6 @@ class Testing(Running, Reading):
     duplicate_samples: Literal["error", "mean", "first"] = Field(
         "error", description="What to do with two columns for one sample."
     )
-    reference: Source = Field(None, description="Matrix to divide the expression by, such as the green channel.")
-    quality_mask: Annotated[list[QualityLimit], Mark.CONFIG_ONLY, Mark.PATH, Mark.INPUT] = Field(
-        [], description="Limits on companion matrices: a list of {matrices, below}."
-    )
-    preprocess: Steps = Field([], description=f"Steps for the expression, in order: {usage(STEPS)}.")
     alternative: Literal["greater", "less", "two-sided"] | None = Field(
         None, description="By default greater; less for a rule that labels low values; two-sided with by_column."
     )
@@ -106,8 +86,13 @@ class Testing(Running, Reading):
     @property
     def reads_matrix_files(self) -> bool:
         limits = [*self.quality_mask, *getattr(self, "by_quality_mask", [])]
-        single = [getattr(self, name, None) for name in ("reference", "by", "by_reference")]
-        sources = [*self.expression, *single, *(matrix for limit in limits for matrix in limit.matrices)]
+        single = [getattr(self, name, None) for name in ("reference", "by_reference")]
+        sources = [
+            *self.expression,
+            *as_list(getattr(self, "by", None)),
+            *single,
+            *(matrix for limit in limits for matrix in limit.matrices),
+        ]
         return any(isinstance(source, str) for source in sources)
 
     @field_validator("where", mode="before")
@@ -124,12 +109,15 @@ class Testing(Running, Reading):
         return conditions
 
 
-class ExplainOptions(Testing):
+_ByOptions = with_prefix("by_", "the explanatory matrix")
+
+
+class ExplainOptions(Testing, _ByOptions):  # type: ignore[misc, valid-type]
     """Find the genes whose expression follows an explanatory measurement, such as their copy number."""
 
     command = "explain"
 
-    by: Source = Field(None, description="Explanatory matrix, or a segment file together with annotation.")
+    by: OneOrMore = Field(None, description="Explanatory matrix, segments or MAF. Several files are joined.")
     by_column: str | None = Field(None, description="Sheet column to use for all genes, instead of by.")
     label: Annotated[str, AfterValidator(lambda rule: str(parse_rule(rule)))] | None = Field(
         None, description=f"Who is in group 1: {usage(RULES)}. By default top:0.05, or what suits discrete calls."
@@ -138,14 +126,6 @@ class ExplainOptions(Testing):
     statistic: Annotated[
         str | Callable[..., Any], BeforeValidator(lambda name: name if callable(name) else _choose(name, WEIGHTS))
     ] = Field("snr", description=f"{', '.join(WEIGHTS)}; in Python also a function of (group1, group0, axis).")
-    by_preprocess: Steps = Field([], description="Steps for the explanatory matrix.")
-    by_samples_in_rows: bool = Field(False, description="As samples_in_rows, for the explanatory matrix.")
-    by_layer: str | None = Field(None, description="As layer, for the explanatory matrix.")
-    by_decimal: Literal["point", "comma"] | None = Field(None, description="As decimal, for the explanatory matrix.")
-    by_reference: Source = Field(None, description="As reference, for the explanatory matrix.")
-    by_quality_mask: Annotated[list[QualityLimit], Mark.CONFIG_ONLY, Mark.PATH, Mark.INPUT] = Field(
-        [], description="As quality_mask, for the explanatory matrix."
-    )
     keep_suspect_samples: bool = Field(False, description="Go on although a sample's explanatory values look broken.")
 
     @field_validator("neutral", mode="before")
@@ -183,7 +163,7 @@ class OutliersOptions(Testing):
     show_columns: Names = Field([], description="Sheet columns to keep in the result, for subtypes.")
 
 
-class SubtypesOptions(Running):
+class SubtypesOptions(SheetOptions, Running):
     """Find the classes of cases that share their outlier genes."""
 
     command = "subtypes"
@@ -196,7 +176,6 @@ class SubtypesOptions(Running):
     max_q: float | None = Field(None, gt=0, le=1, description="Select genes by q-value instead.")
     bootstraps: int = Field(5000, ge=1, le=10**7, description="Resamples of the genes, for the subtrees' support.")
     shuffles: int = Field(500, ge=40, le=10**6, description="Null data sets behind each of the two p-values.")
-    samples: Source = Field(None, description="Sample sheet for show_columns; by default the columns in the result.")
     show_columns: Names = Field([], description="Sheet columns to draw beside the tree and count per class.")
     seed: Seed = 0
 

@@ -44,11 +44,18 @@ def _as_text(value: Any) -> Any:
     return str(value) if isinstance(value, bool) else value
 
 
+def _one_or_more(value: Any) -> Any:
+    sources = list(map(_plain_path, as_list(value)))
+    return sources if len(sources) > 1 else next(iter(sources), None)
+
+
 Text = Annotated[str, BeforeValidator(_as_text)]
 Names = Annotated[list[str], BeforeValidator(comma_list)]
 Location = Annotated[str | None, BeforeValidator(_plain_path), Mark.PATH]
 Source = Annotated[Any, BeforeValidator(_plain_path), Mark.PATH, Mark.INPUT]
 Sources = Annotated[list[Source], BeforeValidator(as_list), Mark.PATH, Mark.INPUT]
+OneOrMore = Annotated[Any, BeforeValidator(_one_or_more), Mark.PATH, Mark.INPUT, Mark.REPEATS]
+"""One source, or a list of several."""
 
 
 def flag(name: str) -> str:

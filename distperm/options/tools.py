@@ -4,8 +4,9 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
-from distperm.options.analyses import OUTLIER_STATISTICS, OutlierStatistics, Reading, Seed
+from distperm.options.analyses import OUTLIER_STATISTICS, OutlierStatistics, Seed
 from distperm.options.base import Location, Mark, Options, Source, comma_list
+from distperm.options.matrices import Reading
 
 
 class IngestOptions(Reading):
