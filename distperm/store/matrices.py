@@ -1,7 +1,7 @@
 """The ingested store: one matrix with its ids, as a Zarr group that xarray reads too."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,8 @@ class Matrix:
     samples: list[str]
     has_ids: bool = True
     notes: list[str] = field(default_factory=list)
+    suspect_columns: dict[str, str] = field(default_factory=dict)
+    """Samples that look like annotation, each with the reason, as a clause such as "it is the mean of the others"."""
 
 
 def check_size(name: str, genes: int, samples: int) -> None:
@@ -98,10 +100,9 @@ def write_ids(place: Place, genes: pd.DataFrame, samples: list[str]) -> None:
 def finish_matrix(place: Place, matrix: Matrix) -> Matrix:
     """Add the ids to a store whose values are written, and return the stored matrix."""
     write_ids(place, matrix.genes, matrix.samples)
-    seal_group(place, "matrix", gene_columns=list(matrix.genes), has_ids=matrix.has_ids, notes=matrix.notes)
-    return Matrix(
-        matrix.name, StoredArray(place / "values"), matrix.genes, matrix.samples, matrix.has_ids, matrix.notes
-    )
+    details = {"has_ids": matrix.has_ids, "notes": matrix.notes, "suspect_columns": matrix.suspect_columns}
+    seal_group(place, "matrix", gene_columns=list(matrix.genes), **details)
+    return replace(matrix, values=StoredArray(place / "values"))
 
 
 def open_ingested(place: Place, name: str) -> Matrix | None:
@@ -115,4 +116,5 @@ def open_ingested(place: Place, name: str) -> Matrix | None:
     check_format(details["distperm_format"], place)
     arrays = sealed_arrays(place)
     genes = pd.DataFrame({column: arrays[column][:].tolist() for column in details["gene_columns"]})
-    return Matrix(name, arrays["values"], genes, arrays["sample"][:].tolist(), details["has_ids"], details["notes"])
+    samples, suspects = arrays["sample"][:].tolist(), details.get("suspect_columns", {})
+    return Matrix(name, arrays["values"], genes, samples, details["has_ids"], details["notes"], suspects)
