@@ -22,15 +22,16 @@ def test_the_exact_answers_agree_with_literal_enumeration(name):
         assert 10**log10_p == pytest.approx(literal.exact_test(name, np.repeat(levels, counts), members)[1])
 
 
-@pytest.mark.parametrize(("names", "share", "limit"), [(tails.SUMS, 0.1, 0.3), (tails.OTHERS, 0.2, 0.6)])
-def test_tails_against_exact_answers(names, share, limit):
+@pytest.mark.parametrize(("names", "share", "worst"), [(tails.SUMS, 0.1, 0.2), (tails.OTHERS, 0.2, 0.5)])
+def test_tails_against_exact_answers(names, share, worst):
     table = tails.study(names, seed=3, share=share)
     found = tails.summarise(table)
     assert found["genes"] > 60
     assert found["deepest"] < (-40 if names == tails.SUMS else -10)
-    assert found["95% within"] < limit
-    assert found["worst"] < 1
-    assert abs(found["bias"]) < 0.1
+    assert found["95% within"] < 0.1
+    assert found["worst"] < worst
+    assert abs(found["bias"]) < 0.02
+    assert found["false bounds"] == 0
     assert found["within 2 SE"] > 0.88
     assert table["se"][table["estimate"] > -3].max() <= 0.05
 
@@ -62,7 +63,7 @@ def test_tails_with_a_hidden_part(name, levels, counts, taken, monkeypatch):
     every = exact.count_vectors(counts, sum(taken), 10**6)
     truth = exact.hypergeometric_null(name, levels, counts, every)[(every == taken).all(axis=1)].item()
     members = np.concatenate([np.arange(count) < take for count, take in zip(counts, taken, strict=True)])
-    assert tails.run(name, np.repeat(levels, counts)[None], members)["log10_p"].item() == pytest.approx(truth, abs=0.5)
+    assert tails.run(name, np.repeat(levels, counts)[None], members)["log10_p"].item() == pytest.approx(truth, abs=0.2)
 
 
 @pytest.mark.parametrize("name", ["ort", "most", "lsoss"])

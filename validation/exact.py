@@ -23,6 +23,16 @@ def count_vectors(counts, k, most):
     return taken
 
 
+def stratified_count_vectors(counts, ones, most):
+    """Join each stratum's count vectors in every way, or give None if there are over `most` ways."""
+    taken = np.zeros((1, 0), np.int16)
+    for own_counts, k in zip(counts, ones, strict=True):
+        if (own := count_vectors(own_counts, k, most // len(taken))) is None:
+            return None
+        taken = np.hstack([np.repeat(taken, len(own), axis=0), np.tile(own, (len(taken), 1))])
+    return taken
+
+
 def _sum_scores(name, levels, counts, taken):
     k, rest = taken[0].sum(), counts.sum() - taken[0].sum()
     if name == "rank-sum":
@@ -58,7 +68,8 @@ def hypergeometric_null(name, levels, counts, taken):
     """Give the exact log10 p of each way to fill group 1."""
     scorer = _order_scores if name in ("copa", "ort", "most", "lsoss") else _sum_scores
     scores = scorer(name, levels, counts, taken)
-    log_chances = log_choose(counts, taken).sum(axis=1) - log_choose(counts.sum(), taken[0].sum())
+    log_chances = log_choose(counts, taken).sum(axis=1)
+    log_chances -= np.logaddexp.reduce(log_chances)
     order = np.argsort(-scores)
     slack = 1e-10 * np.maximum(1, np.abs(np.where(np.isfinite(scores), scores, 0)))
     reached = np.searchsorted(-scores[order], slack - scores, "right")

@@ -16,7 +16,7 @@ _SUM_SIZES = ((100, 3), (300, 5), (1000, 12), (600, 30), (1000, 50), (200, 60), 
 _OTHER_SIZES = ((100, 3), (120, 6), (150, 15), (100, 30), (80, 40), (120, 100), (1000, 100))
 
 
-def _coarsened(values, levels):
+def coarsened(values, levels):
     """Round to a few values that keep the shape: bins of equal width, with the two extremes apart."""
     if len(np.unique(values)) <= levels:
         return values
@@ -29,7 +29,7 @@ def _coarsened(values, levels):
 def _few_valued(name, values, k, depths, rng):
     """Yield (values, members, exact log10 p), keeping as many distinct values as can be enumerated."""
     for levels in (100, 40, 20, 12, 9, 7, 6, 5, 4, 3):
-        distinct, counts = np.unique(_coarsened(values, levels), return_counts=True)
+        distinct, counts = np.unique(coarsened(values, levels), return_counts=True)
         if (taken := exact.count_vectors(counts, k, 400_000 if name in SUMS else 60_000)) is not None:
             break
     log10_p = exact.hypergeometric_null(name, distinct, counts, taken)
@@ -103,9 +103,12 @@ def summarise(table):
             "deepest": table["exact"].min(),
             "95% within": error.abs().quantile(0.95),
             "worst": error.abs().max(),
+            "lowest": error.min(),
+            "highest": error.max(),
             "bias": error.mean(),
             "within 2 SE": (error.abs() <= 2 * estimated["se"]).mean(),
             "bounds": len(table) - len(estimated),
+            "loose bounds": (table["estimate"][table["method"] == "bound"] > -12).sum(),
             "false bounds": (table["error"][table["method"] == "bound"] < 0).sum(),
         }
     )

@@ -69,13 +69,14 @@ def upper_p_values(null: Null, rows: np.ndarray, sampling: Sampling) -> np.ndarr
     hits = np.zeros(len(found), np.int64)
     rare = _sample(null, rows[~few], hits, found, sampling.seed, 0, sampling.permutations)
     near = hits[rare] >= max(2, _WORTH_SAMPLING_ON * sampling.permutations)
-    sample_on = [
-        *rare[near],
-        *(row for row in rare[~near] if not _estimate_tail(null, row, hits[row], found, sampling)),
-    ]
+    # A gene gets one estimate: a second could pass by missing what the first stumbled on.
+    refused = {row for row in rare[~near] if not _estimate_tail(null, row, hits[row], found, sampling)}
+    sample_on = np.array([*rare[near], *sorted(refused)], int)
     last = max(_SAMPLE_ON_TO, sampling.permutations)
-    for row in _sample(null, np.array(sample_on, int), hits, found, sampling.seed, sampling.permutations, last):
-        if hits[row] < ENOUGH_HITS / 4 and not _estimate_tail(null, row, hits[row], found, sampling) and hits[row] == 0:
+    for row in _sample(null, sample_on, hits, found, sampling.seed, sampling.permutations, last):
+        if row not in refused and hits[row] < ENOUGH_HITS / 4:
+            _estimate_tail(null, row, hits[row], found, sampling)
+        elif hits[row] == 0:
             _record(found, row, 3 / last, np.nan, last, Method.BOUND)  # The 95% limit after no hit.
     return found
 

@@ -21,10 +21,9 @@ _FEW_VALUES = 24
 _ROUND_DRAWS, _MOST_ROUNDS = 512, 12
 _LEAST_ELITE = 40
 """A round learns from at least this many draws, in effect."""
-_FINAL_DRAWS = (2048, 8192)
 GOOD_EFFECTIVE_SIZE = 60
 _OVERLAP = 4.0
-_RELEVANT = 7.0
+RELEVANT = 7.0
 """Proposals whose part of the tail is this many nats under the best are dropped."""
 
 
@@ -35,14 +34,15 @@ class _Sample(NamedTuple):
     log_mean: float
 
 
-class _Proposal(NamedTuple):
+class Proposal(NamedTuple):
     odds: np.ndarray
     counts: np.ndarray
     """How many members it expects in each class."""
     log_p: float
+    least_draws: int = 0
 
 
-def _apart(known: _Proposal, odds: np.ndarray, counts: np.ndarray) -> float:
+def _apart(known: Proposal, odds: np.ndarray, counts: np.ndarray) -> float:
     """Add up two proposals' divergences from each other."""
     return float(((known.odds - odds) * (known.counts - counts)).sum())
 
@@ -70,9 +70,11 @@ def _weights(log_weights: np.ndarray) -> tuple[np.ndarray, float]:
 
 
 class Learner:
+    _final_draws: tuple[int, ...] = (2048, 8192)
+
     def __init__(self, problem: Problem, stream: np.ndarray) -> None:
         self._problem, self._stream, self.draws = problem, stream, 0
-        self._proposals: list[_Proposal] = []
+        self._proposals: list[Proposal] = []
         self._edges = _class_edges(problem.values)
         self._sizes = np.diff(self._edges)
         order = dealt_order(problem.blocks)
@@ -87,6 +89,10 @@ class Learner:
     def _log_odds(self, counts: np.ndarray, prior: float) -> np.ndarray:
         return np.log((counts + prior) / (np.maximum(self._sizes - counts, 0) + prior))
 
+    def _odds_for(self, counts: np.ndarray) -> np.ndarray:
+        """Give odds under which group 1 has about these counts."""
+        return self._log_odds(counts, 0.2) - self._log_odds(self._null_counts, 0.2)
+
     def _sample(self, odds: np.ndarray, count: int) -> _Sample:
         problem, self.draws = self._problem, self.draws + count
         masks, counts, log_mean = _draw(odds, self._classes, problem.pattern, count, self._stream)
@@ -100,8 +106,8 @@ class Learner:
 
         Learning stops early if it nears a known proposal, or if its mass lies far below exp(floor).
         """
-        odds = self._log_odds(self._by_class(shares), 0.2) - self._log_odds(self._null_counts, 0.2)
-        floor = max(floor, self.best - _RELEVANT)
+        odds = self._odds_for(self._by_class(shares))
+        floor = max(floor, self.best - RELEVANT)
         for round_number in range(_MOST_ROUNDS):
             scores, counts, log_mean = self._sample(odds, _ROUND_DRAWS)
             drawn = counts.mean(axis=1)
@@ -122,7 +128,7 @@ class Learner:
             odds = odds + self._log_odds(wanted, 0.05) - self._log_odds(wanted, 0.02)
             if elite is hits and power == 1 and round_number > 0:
                 break
-        self._proposals.append(_Proposal(odds, wanted, _log_mean(log_weights[hits])))
+        self._proposals.append(Proposal(odds, wanted, _log_mean(log_weights[hits])))
 
     @property
     def best(self) -> float:
@@ -131,16 +137,17 @@ class Learner:
 
     def estimate(self) -> Estimate:
         """Sample afresh from a mixture of the proposals that matter."""
-        mixture = np.array([proposal.odds for proposal in self._proposals if proposal.log_p > self.best - _RELEVANT])
+        chosen = [proposal for proposal in self._proposals if proposal.log_p > self.best - RELEVANT]
+        mixture = np.array([proposal.odds for proposal in chosen])
         log_p, error = -math.inf, math.inf
-        for total in _FINAL_DRAWS if len(mixture) else ():
-            count = total // len(mixture) // LANES * LANES
-            scores, counts, log_means = zip(*(self._sample(odds, count) for odds in mixture), strict=True)
+        for total in self._final_draws if chosen else ():
+            draws = [max(total // len(chosen), proposal.least_draws) // LANES * LANES for proposal in chosen]
+            scores, counts, log_means = zip(*map(self._sample, mixture, draws), strict=True)
             hits = np.hstack(counts)[:, np.concatenate(scores) >= self._problem.target]
             if not hits.size or np.isnan(log_means).any():
                 continue
-            densities = np.einsum("pc,cd->pd", mixture, hits) - np.array(log_means)[:, None]
-            log_weights = -np.logaddexp.reduce(densities, axis=0) - math.log(count)
+            densities = np.einsum("pc,cd->pd", mixture, hits) + (np.log(draws) - log_means)[:, None]
+            log_weights = -np.logaddexp.reduce(densities, axis=0)
             effective = _weights(log_weights)[1]
             log_p, error = np.logaddexp.reduce(log_weights), 1 / math.sqrt(effective)
             if effective >= GOOD_EFFECTIVE_SIZE:

@@ -4,6 +4,7 @@ Splitting follows the score upwards from the null, and can miss a part of the ta
 reaches by a jump, as when a median moves to the next tied value. Learnt importance sampling starts
 inside the tail, from the observed labeling among others, and sees only the parts that it starts near.
 Both are unbiased and fail by running low, so where they disagree the higher one is believed.
+A heavily tied gene is also searched for islands of the tail, which both can miss.
 """
 
 import math
@@ -12,15 +13,18 @@ import numpy as np
 
 from distperm.stats.null import Tail
 from distperm.stats.tails.adaptive import GOOD_EFFECTIVE_SIZE, Learner
+from distperm.stats.tails.islands import Scout
 from distperm.stats.tails.problem import Problem
 from distperm.stats.tails.splitting import split
-from distperm.stats.tails.tied import tied_tail
+from distperm.stats.tails.tied import heavily_tied, tied_tail
 
 _PARTICLES = 96
 _BAND_CENTRES = (0.0, 0.25, 0.5, 0.85)
 _LN10 = math.log(10)
 _BOUND_MARGIN = 1.0
 """A bound is only stated after searching this many more powers of ten."""
+_LEAST_EFFECTIVE_SIZE = 10
+"""Where a tied gene's estimate rests on fewer draws, its tail has an island that no proposal covers."""
 _LEARNT_SCATTER = 1.4
 """The scatter of learnt estimates against exact answers, over what their weights suggest."""
 
@@ -33,15 +37,17 @@ def _other_starts(problem: Problem) -> list[np.ndarray]:
 
 
 def general_tail(problem: Problem, seed: int, depth: float) -> Tail | None:
-    """Estimate the chance that a score reaches the target, or bound it by 10**-depth."""
+    """Estimate the chance that a score reaches the target, or bound it by 10**-depth. Give None if neither is safe."""
     if exact := tied_tail(problem):
         return exact
     stream = np.array([seed], np.uint64)
     floor = max(-(depth + _BOUND_MARGIN) * _LN10, -1.2 * math.log(problem.pattern.count()) - 10)
     climbed, survivors = split(problem, floor, _PARTICLES, stream)
-    learner = Learner(problem, stream)
+    learner = (Scout if heavily_tied(problem.values) else Learner)(problem, stream)
     for start in (survivors, problem.members, *_other_starts(problem)):
         learner.learn(start, floor)
+    if isinstance(learner, Scout):
+        learner.search(max(floor, climbed.log_p))
     if max(climbed.log_p, learner.best) < floor and floor < -depth * _LN10:
         return Tail(-depth, math.nan, climbed.draws + learner.draws)
     learnt = learner.estimate()
@@ -59,6 +65,8 @@ def general_tail(problem: Problem, seed: int, depth: float) -> Tail | None:
         log_p, error = learnt.log_p, _LEARNT_SCATTER * learnt.error
     if log_p == -math.inf:
         return None
-    if log_p < floor + _BOUND_MARGIN * _LN10 / 2 and floor < -depth * _LN10:
+    if log_p < floor and floor < -depth * _LN10:
         return Tail(-depth, math.nan, draws)
+    if isinstance(learner, Scout) and log_p == learnt.log_p and learnt.error > _LEAST_EFFECTIVE_SIZE**-0.5:
+        return None
     return Tail(log_p / _LN10, error / _LN10, draws)

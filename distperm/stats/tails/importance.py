@@ -7,8 +7,9 @@ import numpy as np
 from distperm.stats.jit import kernel
 from distperm.stats.labelings import Pattern
 from distperm.stats.null import Tail
-from distperm.stats.sums.form import form_of, highest_score
+from distperm.stats.sums.form import Form, form_of, highest_score
 from distperm.stats.tails.conditional import Draws, dealt_order, draw_groups
+from distperm.stats.tails.tied import heavily_tied
 from distperm.stats.tails.tilts import find_tilts, fit, make_cloud, reach
 
 _FIRST_DRAWS = 768
@@ -18,13 +19,18 @@ _GOOD_EFFECTIVE_SIZE = 50
 _LEAST_EFFECTIVE_SIZE = 25
 _GENTLE_SHARE, _GENTLE_FACTOR = 0.1, 0.7
 """A weaker copy of the best tilt covers hits that lack a sample which that tilt nearly always takes."""
+_SMALL_GROUP = 7
+"""Welch's t of a tied gene soars wherever so few values are close together, which is too narrow for a tilt."""
 
 
 def importance_sample(
     form: np.ndarray, values: np.ndarray, pattern: Pattern, target: float, quadratic: bool, seed: int
 ) -> Tail | None:
-    """Estimate the chance that a score reaches the target, or return None if few draws carry the estimate."""
+    """Estimate the chance that a score reaches the target, or return None if tilts cannot be trusted with it."""
     sizes, ones = pattern
+    is_welch, smaller = quadratic and not Form(*form).apart, min(ones.sum(), len(values) - ones.sum())
+    if is_welch and smaller <= _SMALL_GROUP and heavily_tied(np.sort(values)):
+        return None
     blocks = np.repeat(np.arange(len(sizes)), sizes)
     values = np.sort(values) if len(sizes) == 1 else values[np.lexsort((values, blocks))]
     distances = np.sort(np.abs(values - np.partition(values, len(values) // 2)[len(values) // 2]))
