@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 
 from distperm.inputs.layouts import GENE_COLUMNS, MISSING, plain
+from distperm.inputs.positions import as_positions, chromosome_names
 from distperm.store.matrices import GENE_POSITIONS, GENE_TEXT
 
 _ENSEMBL = re.compile(r"(ENS[A-Z]*G\d+)(?:\.\d+)?(_PAR_Y)?")
 _TWO_IDS = re.compile(r"([^|]*?)\s*(?:\|\s*(\d+|ENS\S+)|\((\d+|ENS\S+)\))|(ENS[^|]+)\|(.+)")
-_GROUPED = re.compile(r"\d{1,3}([.,'\s]\d{3})+")
-_NUMBERED = {"23": "X", "24": "Y", "25": "MT", "M": "MT"}
 
 
 def _text(value: Any) -> str:
@@ -28,21 +27,6 @@ def as_text(values: Any) -> list[str]:
     """Write ids or levels as text: nothing for a missing one, and 7 for 7.0."""
     items = values.tolist() if hasattr(values, "tolist") else values
     return [value.strip() if isinstance(value, str) else _text(value) for value in items]
-
-
-def as_positions(values: Any) -> np.ndarray:
-    """Read positions, NaN where a cell is not one. They are whole, so here 1.500 can only group thousands."""
-    cells = [
-        cell if cell.isdigit() or not _GROUPED.fullmatch(cell) else re.sub(r"\D", "", cell) for cell in as_text(values)
-    ]
-    numbers = pd.to_numeric(pd.Series(cells, dtype=object), errors="coerce").to_numpy(float)
-    return np.where((np.floor(numbers) == numbers) & (np.abs(numbers) < 2**33), numbers, np.nan)
-
-
-def chromosome_name(name: str) -> str:
-    """`chr17` is `17`, and `23` is `X`."""
-    bare = name.partition(";")[0].strip().upper().removeprefix("CHR").removesuffix(".0").lstrip("0")
-    return "" if bare.lower() in MISSING else _NUMBERED.get(bare, bare)
 
 
 def without_version(identifier: str) -> str:
@@ -79,7 +63,7 @@ def gene_table(ids: Sequence[str], others: Mapping[str, Sequence[Any]] | None = 
     if "ensembl" in columns:
         columns["ensembl"] = list(map(without_version, columns["ensembl"]))
     if "chromosome" in columns:
-        columns["chromosome"] = list(map(chromosome_name, columns["chromosome"]))
+        columns["chromosome"] = chromosome_names(columns["chromosome"])
     if "start" in columns:
         columns.setdefault("end", columns["start"])
     for second in ("entrez", "ensembl", "symbol"):

@@ -8,9 +8,9 @@ import pandas as pd
 from distperm.errors import InputError, examples
 from distperm.inputs.annotation import Annotation
 from distperm.inputs.builds import check_same_build, declared_build
-from distperm.inputs.gene_table import as_positions, chromosome_name
 from distperm.inputs.layouts import GENE_COLUMNS, SEGMENT_COLUMNS, plain
 from distperm.inputs.numbers import NumberParser
+from distperm.inputs.positions import as_positions, chromosome_names
 from distperm.inputs.text import Text
 from distperm.options.matrices import Reading
 from distperm.store.matrices import Matrix, finish_matrix, write_values
@@ -33,11 +33,9 @@ def segment_columns(header: list[str], is_seg_file: bool) -> dict[str, int] | No
 def read_segments(text: Text, columns: dict[str, int], decimal: str | None = None) -> pd.DataFrame:
     frame = text.frame()
     segments = pd.DataFrame({role: frame.iloc[:, columns[role]] for role in ("sample", "chromosome")})
-    segments["chromosome"] = segments["chromosome"].map(
-        {name: chromosome_name(name) for name in set(segments["chromosome"])}
-    )
+    segments["chromosome"] = chromosome_names(segments["chromosome"].tolist())
     for role in ("start", "end"):
-        segments[role] = as_positions(frame.iloc[:, columns[role]])
+        segments[role] = as_positions(frame.iloc[:, columns[role]].tolist())
     parser = NumberParser(decimal, commas_expected=text.separator == ";")
     segments["value"] = parser.parse_cells(
         frame.iloc[:, columns["value"]].tolist(), text.locator(frame.index, [text.header[columns["value"]]])
