@@ -3,9 +3,9 @@
 from copy import copy
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, create_model, model_validator
+from pydantic import AfterValidator, Field, PrivateAttr, create_model, model_validator
 
-from distperm.options.base import Mark, Names, Options, Source, Sources
+from distperm.options.base import Mark, Names, Options, Source, Sources, flag
 from distperm.options.syntax import STEPS, parse_step, usage
 
 Steps = Annotated[Names, AfterValidator(lambda steps: [str(parse_step(step)) for step in steps])]
@@ -30,6 +30,15 @@ class Reading(Options):
         None, description="Whether segments hold log2 ratios or total copy numbers."
     )
     variants: Literal["altering", "truncating"] = Field("altering", description="Which calls of a MAF count as 1.")
+    _prefix: str = PrivateAttr("")
+
+    def flag(self, name: str) -> str:
+        """Spell an option as the user must type it for this matrix: `--layer`, or `--by-layer`."""
+        return flag(name if name in _FOR_ALL else self._prefix + name)
+
+    def _under(self, prefix: str) -> Self:
+        self._prefix = prefix
+        return self
 
     @model_validator(mode="after")
     def _one_orientation(self) -> Self:
@@ -56,12 +65,12 @@ class MatrixOptions(Reading):
 
     @property
     def reading(self) -> Reading:
-        return Reading.check({name: getattr(self, name) for name in Reading.model_fields})
+        return Reading.check({name: getattr(self, name) for name in Reading.model_fields})._under(self._prefix)
 
     def of_matrix(self, prefix: str) -> "MatrixOptions":
         """Give the options of the matrix that has this prefix, such as `by_`."""
         names = {name: name if name in _FOR_ALL else prefix + name for name in MatrixOptions.model_fields}
-        return MatrixOptions.check({name: getattr(self, own) for name, own in names.items()})
+        return MatrixOptions.check({name: getattr(self, own) for name, own in names.items()})._under(prefix)
 
 
 def with_prefix(prefix: str, matrix: str) -> Any:
