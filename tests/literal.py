@@ -149,10 +149,11 @@ def fitted_bins(values, covariates, strata):
     fitted, under_null = (x @ np.linalg.lstsq(x, z)[0] for x in (model, means))
     freedom = covariates.shape[1], len(z) - model.shape[1]
     f = np.sum((fitted - under_null) ** 2) / freedom[0] / (np.sum((z - fitted) ** 2) / freedom[1])
+    is_cut = stats.f.sf(f, *freedom) <= 0.2 or np.mean(z == z.min()) > 0.5
     bins, row, columns, spread = [], np.array(values, float), np.array(covariates), np.ones(len(z))
     for members in (np.flatnonzero(column) for column in means.T):
         n = len(members)
-        count = max(round(n / 12), min(round(n / 6), 6), 1) if stats.f.sf(f, *freedom) <= 0.2 else 1
+        count = max(round(n / 12), min(round(n / 6), 6), 1) if is_cut else 1
         own = np.array_split(members[np.argsort(fitted[members])], count)
         for part in own:
             row[part] -= row[part].mean()

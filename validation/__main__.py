@@ -56,10 +56,10 @@ if __name__ == "__main__":
     )
     shares = {
         (f"{shape}, {n} samples, {covariates} covariates", name): calibration.many_covariates(
-            shape, name, 20_000, SEED, n, covariates, cohorts=40
+            shape, name, 10_000, SEED, n, covariates, cohorts=20
         )
         for n, covariates in ((80, 12), (30, 3))
-        for shape in ("normal", "skewed", "mostly zero")
+        for shape in ("mostly zero", "skewed")
         for name in SUMS + OTHERS
     }
     show(

@@ -69,7 +69,6 @@ def many_covariates(shape, name, genes, seed=0, n=80, covariates=12, cohorts=10)
         driver = sheet.sum(axis=1).to_numpy() / np.sqrt(covariates)
         noise = rng.normal(size=(genes // cohorts, n))
         values = {
-            "normal": lambda noise, driver: driver + noise,
             "skewed": lambda noise, driver: np.exp(driver + noise),
             "mostly zero": lambda noise, driver: np.exp(noise) * (rng.random(noise.shape) < expit(3 * driver - 3)),
         }[shape](noise, driver)

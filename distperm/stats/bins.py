@@ -10,7 +10,7 @@ from distperm.stats.regression import fit
 
 _USUAL_SIZE, _SMALL_SIZE, _ENOUGH_BINS = 12, 6, 6
 _PREDICTS_BELOW = 0.2
-"""The F-test's p-value above which a gene's strata are not cut."""
+"""The F-test's limit. At 0.05, a covariate of noise costs fewer hits, but `lsoss` calls 11% of skewed null genes."""
 _POSITION_BITS, _FITTED_BITS = 18, 27
 _FITTED_LIMIT = 32
 
@@ -30,13 +30,18 @@ def fitted_bins(scores: np.ndarray, labels: np.ndarray, design: Design) -> Bins:
     A stratum whose cells are large, as with one column of categories, has those as its bins.
     """
     fitted, p_value = fit(scores, labels, design)
-    predicted = p_value <= _PREDICTS_BELOW
+    # In a mostly-zero gene the F-test misses much, and one bin would let the regression tell the zeros apart.
+    mostly_zero = 2 * (scores == scores.min(axis=1, keepdims=True)).sum(axis=1) > (labels >= 0).sum(axis=1)
+    predicted = p_value <= np.where(mostly_zero, 1, _PREDICTS_BELOW)
     sizes, cells = np.diff(design.strata), np.diff(np.searchsorted(design.cells, design.strata))
     by_cells = (cells * _SMALL_SIZE <= sizes) | (cells == 1)
     keys = _sort_keys(fitted, labels, design.strata)
     keys.sort(axis=1)
     most = np.where(by_cells, cells, list(map(_bin_count, sizes.tolist()))).sum()
-    return Bins(*_cut(keys, labels, predicted, design.strata, design.cells, by_cells, most))
+    order, edges = _cut(keys, labels, predicted, design.strata, design.cells, by_cells, most)
+    # In the samples' own order, an uncut gene meets the same shuffles as in a run without covariates.
+    order[~predicted] = np.lexsort((design.order, np.repeat(np.arange(len(sizes)), sizes)))
+    return Bins(order, edges)
 
 
 @kernel
