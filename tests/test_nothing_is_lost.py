@@ -129,6 +129,11 @@ def test_simulate_and_demo_replace_only_their_own_files(cli):
     assert contents("demo") == before
 
 
+def test_a_result_does_not_replace_a_simulation(cli):
+    cli("simulate --genes 100 --samples 12 --out out")
+    assert "'genes.tsv'" in cli("explain out/expression.tsv --by out/copy_number.tsv --out out --overwrite", status=2)
+
+
 def test_a_run_never_replaces_its_own_input(cli, cohort):
     cli(f"{OUTLIERS} --out out")
     os.symlink("out", "latest")

@@ -86,7 +86,7 @@ def _write_overview(batch: Batch, results: dict[str, Any]) -> None:
     present = {"all_genes.tsv", "all_genes.parquet"} & set(out.children())
     if not runs or (earlier == runs and len(present) == 2):
         return
-    ledger = Ledger(out)
+    ledger = Ledger(out, "overview")
     if earlier is not None and "all_genes.json" not in ledger.entries:
         ledger.adopt_table("all_genes")
         ledger.adopt(["all_genes.json"])

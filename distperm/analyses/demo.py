@@ -28,7 +28,7 @@ analyses:
 
 def demo(options: DemoOptions, narrator: Narrator) -> None:
     out = Place.of(str(options.out))
-    config, ledger = out / "demo.yaml", Ledger(out)
+    config, ledger = out / "demo.yaml", Ledger(out, "demo")
     # The config says `overwrite`, which must not reach results that are not the demo's.
     if not config.exists() and {"explain", "outliers", "subtypes"} & set(out.children()):
         raise InputError(f"{out} holds results that the demo would replace. Choose another --out.")

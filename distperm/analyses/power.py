@@ -59,7 +59,7 @@ def power(options: PowerOptions, narrator: Narrator) -> None:
     axes[0].legend()
     image, table = io.BytesIO(), pd.DataFrame(rows)
     figure.savefig(image, format="png", dpi=130)
-    Ledger(out).write({"auc.tsv": to_tsv(table), "roc.png": image.getvalue()})
+    Ledger(out, "power").write({"auc.tsv": to_tsv(table), "roc.png": image.getvalue()})
     narrator.say(
         f"Area under the ROC curve, with u SDs added to k of {options.cases} cases, against "
         f"{options.controls} controls:"

@@ -106,7 +106,7 @@ def simulate(options: SimulateOptions) -> list[str]:
                 for name, frame in block.items():
                     text = to_tsv(frame)
                     files[f"{name}.tsv"].write(text if is_first else text.partition(b"\n")[2])
-        Ledger(out).write({**drafts, **{name: to_tsv(table) for name, table in tables.items()}})
+        Ledger(out, "simulation").write({**drafts, **{name: to_tsv(table) for name, table in tables.items()}})
     finally:
         for draft in drafts.values():
             draft.remove()

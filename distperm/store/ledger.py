@@ -10,7 +10,6 @@ from distperm.store.place import Place
 from distperm.store.provenance import hash_file
 from distperm.store.tables import read_parquet, to_tsv
 
-NAME = ".written.json"
 _CHUNK = re.compile(r"(.+)/c(/\d+)+")
 _CHECKSUM_BYTES = 4
 
@@ -26,11 +25,14 @@ def signature(content: bytes) -> str:
 
 
 class Ledger:
-    """The signatures of the files that distperm wrote in one folder, kept in a file there."""
+    """The signatures of the files that distperm wrote in one folder, kept in a file there.
 
-    def __init__(self, folder: Place) -> None:
-        self.folder = folder
-        self.entries: dict[str, list[str]] = (folder / NAME).read_json() or {}
+    Each kind of output has its own, so that a result does not replace a simulation's genes.tsv.
+    """
+
+    def __init__(self, folder: Place, kind: str = "result") -> None:
+        self.folder, self._file = folder, folder / f".{kind}-files.json"
+        self.entries: dict[str, list[str]] = self._file.read_json() or {}
         """A file that is being replaced has two, so that a kill leaves it known."""
 
     def signatures(self, names: Iterable[str]) -> dict[str, str]:
@@ -57,7 +59,7 @@ class Ledger:
         self.entries.setdefault(f"{name}.tsv", [signature(text)])
 
     def save(self) -> None:
-        (self.folder / NAME).write_json(self.entries, durable=True)
+        self._file.write_json(self.entries, durable=True)
 
     def changed(self, names: Iterable[str]) -> list[str]:
         """List those of the files that distperm did not write, or that someone has edited."""
@@ -89,12 +91,12 @@ class Ledger:
 
     def remove_unchanged(self) -> list[str]:
         """Delete our files and the ledger, and list what stays. An array with an edited chunk stays whole."""
-        present = [name for name in self.folder.files() if name != NAME]
+        present = [name for name in self.folder.files() if name != self._file.name]
         changed = set(self.changed(present))
         arrays = tuple(f"{chunk[1]}/" for name in changed if (chunk := _CHUNK.fullmatch(name)))
         kept = [name for name in present if name in changed or name.startswith(arrays)]
         self.folder.remove_files(sorted(set(present) - set(kept), key="plan.json".__eq__))
-        (self.folder / NAME).remove()
+        self._file.remove()
         return kept
 
 
