@@ -27,6 +27,7 @@ class Narrator:
         """With no stream it prints nothing, but still keeps its notes."""
         self._stream = stream
         self.notes: list[str] = []
+        self.warnings: list[str] = []
 
     def afresh(self) -> "Narrator":
         """Give one for another run, with no notes yet."""
@@ -40,6 +41,12 @@ class Narrator:
         """Say something that also belongs in run.json and the report."""
         self.notes.append(redact(text))
         self.say(text)
+
+    def caution(self, text: str) -> None:
+        """Note something about the data that may spoil the result, and keep it to be repeated at the end."""
+        self.notes.append(redact(text))
+        self.warnings.append(redact(text))
+        self.say(f"Warning: {text}")
 
     def warn(self, text: str) -> None:
         """Tell of a failure that the run survives, even when quiet."""

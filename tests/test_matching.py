@@ -12,6 +12,11 @@ from distperm.inputs.gene_ids import AMBIGUOUS, UNMATCHED, match_genes
 from distperm.inputs.gene_table import gene_table
 from distperm.inputs.sample_ids import match_samples
 from distperm.inputs.sheets import read_sheet
+from distperm.options.sheets import SheetOptions
+
+
+def sheet_of(source):
+    return read_sheet(SheetOptions(samples=source))
 
 
 @pytest.mark.parametrize(
@@ -133,9 +138,9 @@ def test_the_sheets_id_column(tmp_path):
     ids = ["2", "3", "1"]
     (tmp_path / "r.csv").write_text('"","patient","status"\n"1",2,a\n"2",3,b\n"3",1,c\n')
     for source in (str(tmp_path / "r.csv"), pd.DataFrame({"sample_id": [2, 3, 1, 4]})):
-        assert read_sheet(source).find(ids)[0].tolist() == [0, 1, 2]
+        assert sheet_of(source).find(ids)[0].tolist() == [0, 1, 2]
     with pytest.raises(distperm.InputError, match="Name the right column `sample`"):
-        read_sheet(pd.DataFrame({"matched_normal": ["N", "T"], "specimen": ["T", "N"]})).find(["T", "N"])
+        sheet_of(pd.DataFrame({"matched_normal": ["N", "T"], "specimen": ["T", "N"]})).find(["T", "N"])
 
 
 def test_the_decimal_option_leaves_other_inputs_alone(cohort, tmp_path):
@@ -153,4 +158,4 @@ def test_sheets_that_would_mislead_are_refused(cohort, tmp_path):
         )
     (tmp_path / "q.tsv").write_text('sample\tnote\nS0\t"big\nS1\tx\nS2\t5" mass\n')
     with pytest.raises(distperm.InputError, match="line 2: a quote opens here"):
-        read_sheet(str(tmp_path / "q.tsv"))
+        sheet_of(str(tmp_path / "q.tsv"))

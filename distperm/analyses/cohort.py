@@ -44,9 +44,9 @@ class Cohort:
                 if is_anndata(first) or (isinstance(first, str) and extension(Place.of(first)) == "h5ad")
                 else None
             )
-        self.sheet = None if sheet is None else read_sheet(sheet)
+        self.sheet = None if sheet is None else read_sheet(options.model_copy(update={"samples": sheet}))
         self.matrices = [self.read(source, "expression") for source in options.expression]
-        self.selection = Selection(self.matrices, self.sheet, options, self._job.narrator)
+        self.selection = Selection.of(self.matrices, self.sheet, options, self._job.narrator)
         self.genes = self.matrices[0].genes
         self.ambiguous = np.zeros(len(self.genes), bool)
         self._joins: list[np.ndarray] = []
@@ -122,7 +122,7 @@ class Cohort:
 
     def expression(self) -> Grid:
         """Fix the samples and the chunk size, and give the selected values as they were read."""
-        groups, job = self.selection.finish(), self._job
+        groups, job = self.selection.columns, self._job
         job.settle_chunk(len(self.genes), max(len(matrix.samples) for matrix in self.matrices))
         if not self._joins:
             return Grid.of_samples(self.matrices[0].values, groups)

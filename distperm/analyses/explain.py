@@ -42,14 +42,12 @@ def explain(options: ExplainOptions, context: Context) -> Outcome | None:
         by = cohort.read(options.by, "by")
         if rule and rule.text:
             raise InputError("The rule equals:VALUE is for a column of words in --by-column.")
-        selection.apply_options([by])
-        selection.meet(by)
+        selection = cohort.selection = selection.apply_options([by]).match(by).finish()
         expression = cohort.expression()
         explanatory = Grid.of_samples(by.values, selection.columns_in(by))
         rows = _match_genes(job, cohort, by, explanatory)
     else:
-        selection.apply_options()
-        selection.require(options.by_column)
+        selection = cohort.selection = selection.apply_options().require(options.by_column).finish()
         expression = cohort.expression()
         by = _from_sheet(cohort, options, rule)
         explanatory, rows = Grid.whole(by.values), np.zeros(len(cohort.genes), int)

@@ -42,9 +42,7 @@ def fewest_detectable(cases: int, controls: int, level: float = 0.05) -> int | N
 
 def outliers(options: OutliersOptions, context: Context) -> Outcome | None:
     job, cohort = context.job, Cohort(options, context)
-    selection = cohort.selection
-    selection.apply_options()
-    _select_groups(selection, options)
+    selection = cohort.selection = _select_groups(cohort.selection.apply_options(), options).finish()
     expression, design = cohort.expression(), selection.design()
     is_case = selection.sheet.equals(options.group, options.case)
     alternative = options.alternative or "greater"
@@ -71,14 +69,17 @@ def outliers(options: OutliersOptions, context: Context) -> Outcome | None:
     return outcome
 
 
-def _select_groups(selection: Selection, options: OutliersOptions) -> None:
+def _select_groups(selection: Selection, options: OutliersOptions) -> Selection:
     group, case, control = options.group, options.case, options.control
     if control is not None and level_key(control) == level_key(case):
         raise InputError(f"--case and --control are both {case!r}.")
-    selection.require(group)
+    selection = selection.require(group)
     selection.sheet.equals(group, case)
-    if control is not None:
-        selection.keep(selection.sheet.equals(group, case, control), f"with another {group} than {case} or {control}")
+    if control is None:
+        return selection
+    return selection.keep(
+        selection.sheet.equals(group, case, control), f"with another {group} than {case} or {control}"
+    )
 
 
 def _describe_groups(

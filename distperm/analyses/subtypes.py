@@ -95,7 +95,7 @@ def _shown_columns(
 ) -> pd.DataFrame:
     """Give the cases' values in `show_columns`, from `samples` or else from what the outliers run stored."""
     if options.samples is not None and options.show_columns:
-        sheet = read_sheet(options.samples)
+        sheet = read_sheet(options)
         if sheet.by_position:
             raise InputError(f"{sheet.name} has no sample ids to find the cases by. Give --samples a table with ids.")
         rows, ids = sheet.find(cases)

@@ -17,6 +17,7 @@ from distperm.inputs.numbers import NumberParser
 from distperm.inputs.objects import is_anndata
 from distperm.inputs.sample_ids import match_samples
 from distperm.inputs.text import open_text
+from distperm.options.sheets import SheetOptions
 from distperm.store.place import Place
 from distperm.store.tables import read_parquet
 
@@ -40,6 +41,7 @@ class Sheet:
     table: pd.DataFrame
     by_position: bool = False
     """Its rows stand for the matrix's columns, in order."""
+    decimal: str | None = None
 
     def column(self, wanted: str) -> np.ndarray:
         titles = list(self.table.columns)
@@ -69,7 +71,7 @@ class Sheet:
         numbers = list(filter(_NUMBER.fullmatch, cells))
         if 2 * len(numbers) <= sum(map(bool, cells)) and len(set(numbers)) <= _MOST_NUMBERED_LEVELS:
             return None
-        parser = NumberParser(decimal)
+        parser = NumberParser(decimal or self.decimal)
         values = parser.parse_cells(cells, lambda row: f"{self.name}, row {self.table.index[row]}, column {column!r}")
         parser.finish()
         return np.where(np.isfinite(values), values, np.nan)
@@ -146,7 +148,11 @@ def _read_cls(place: Place) -> Sheet:
     )
 
 
-def read_sheet(source: Any) -> Sheet:
+def read_sheet(options: SheetOptions) -> Sheet:
+    return replace(_read(options.samples), decimal=getattr(options, "decimal", None))
+
+
+def _read(source: Any) -> Sheet:
     if is_anndata(source) or isinstance(source, pd.DataFrame | pd.Series):
         return _from_frame(pd.DataFrame(source.obs if is_anndata(source) else source), "the sample sheet")
     if not isinstance(source, str):

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from distperm.options.base import Location, Mark, Names, OneOrMore, Options, Source, Sources, Text, as_list, comma_list
 from distperm.options.matrices import MatrixOptions, with_prefix
-from distperm.options.sheets import SheetOptions
+from distperm.options.sheets import SampleOptions, SheetOptions
 from distperm.options.syntax import RULES, parse_rule, usage
 
 WEIGHTS = ("snr", "mean-difference", "welch", "rank-sum")
@@ -56,18 +56,11 @@ class Running(Options):
         return False
 
 
-class Testing(SheetOptions, MatrixOptions, Running):
+class Testing(SampleOptions, MatrixOptions, Running):
     """What `explain` and `outliers` share."""
 
     expression: Annotated[Sources, Mark.ARGUMENT] = Field(min_length=1, description="One or more expression matrices.")
     annotation: Source = Field(None, description="Gene symbols and positions: TSV, BED, GTF, refFlat or probeMap.")
-    exclude_samples: Names = Field([], description="Samples to leave out: ID,ID.")
-    where: Annotated[dict[str, list[Text]], Mark.REPEATS] = Field(
-        {}, description="Keep only the samples with COLUMN=VALUE in the sheet; VALUE,VALUE means either."
-    )
-    duplicate_samples: Literal["error", "mean", "first"] = Field(
-        "error", description="What to do with two columns for one sample."
-    )
     alternative: Literal["greater", "less", "two-sided"] | None = Field(
         None, description="By default greater; less for a rule that labels low values; two-sided with by_column."
     )
@@ -78,8 +71,6 @@ class Testing(SheetOptions, MatrixOptions, Running):
     permutations: int = Field(10_000, ge=1, le=10**9, description="Draws per gene; with auto, before a tail estimate.")
     tail_depth: int = Field(12, ge=6, le=1000, description="copa, ort, most and lsoss resolve p down to 10^-N.")
     seed: Seed = 0
-    strata: str | None = Field(None, description="Sheet column within whose values labels are shuffled.")
-    covariates: Names = Field([], description="Sheet columns to adjust for, approximately: COLUMN,COLUMN.")
     fdr: Literal["bh", "by", "discrete"] = Field("bh", description="How q-values are computed.")
     fwer: bool = Field(False, description="Add p_fwer: max-T for t on complete data, otherwise Holm.")
 
@@ -94,19 +85,6 @@ class Testing(SheetOptions, MatrixOptions, Running):
             *(matrix for limit in limits for matrix in limit.matrices),
         ]
         return any(isinstance(source, str) for source in sources)
-
-    @field_validator("where", mode="before")
-    @classmethod
-    def _conditions(cls, value: Any) -> dict[str, list[Any]]:
-        if isinstance(value, dict):
-            return {column: as_list(wanted) for column, wanted in value.items()}
-        conditions: dict[str, list[Any]] = {}
-        for condition in as_list(value):
-            column, equals, wanted = str(condition).partition("=")
-            if not equals:
-                raise ValueError(f"write {condition!r} as COLUMN=VALUE")
-            conditions.setdefault(column.strip(), []).append(wanted)
-        return conditions
 
 
 _ByOptions = with_prefix("by_", "the explanatory matrix")

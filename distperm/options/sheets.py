@@ -1,11 +1,40 @@
-"""The options of a sample sheet."""
+"""The options of a sample sheet, and of the choice of samples."""
 
-from pydantic import Field
+from typing import Annotated, Any, Literal
 
-from distperm.options.base import OneOrMore, Options
+from pydantic import Field, field_validator
+
+from distperm.options.base import Mark, Names, OneOrMore, Options, Text, as_list
 
 
 class SheetOptions(Options):
     """Where the sheet is, and how it is read."""
 
     samples: OneOrMore = Field(None, description="Sample sheet. Several are joined.")
+
+
+class SampleOptions(SheetOptions):
+    """Which samples a run uses, and what it adjusts for."""
+
+    exclude_samples: Names = Field([], description="Samples to leave out: ID,ID.")
+    where: Annotated[dict[str, list[Text]], Mark.REPEATS] = Field(
+        {}, description="Keep only the samples with COLUMN=VALUE in the sheet; VALUE,VALUE means either."
+    )
+    duplicate_samples: Literal["error", "mean", "first"] = Field(
+        "error", description="What to do with two columns for one sample."
+    )
+    strata: str | None = Field(None, description="Sheet column within whose values labels are shuffled.")
+    covariates: Names = Field([], description="Sheet columns to adjust for, approximately: COLUMN,COLUMN.")
+
+    @field_validator("where", mode="before")
+    @classmethod
+    def _conditions(cls, value: Any) -> dict[str, list[Any]]:
+        if isinstance(value, dict):
+            return {column: as_list(wanted) for column, wanted in value.items()}
+        conditions: dict[str, list[Any]] = {}
+        for condition in as_list(value):
+            column, equals, wanted = str(condition).partition("=")
+            if not equals:
+                raise ValueError(f"write {condition!r} as COLUMN=VALUE")
+            conditions.setdefault(column.strip(), []).append(wanted)
+        return conditions
