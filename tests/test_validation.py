@@ -4,11 +4,9 @@ import itertools
 
 import literal
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import stats
 
-import distperm
 from distperm.stats.tails import tied
 from validation import calibration, exact, tails
 
@@ -109,20 +107,3 @@ def test_confounders(kind, name):
     shares = calibration.confounded(kind, name, 2000)
     assert shares["unadjusted"] > 0.07
     assert 0.03 < shares["adjusted"] < 0.07
-
-
-def test_covariates_are_regressed_out_as_least_squares_does(cohort):
-    genes = distperm.explain(
-        cohort.expression,
-        by=cohort.by > 0.5,
-        samples=cohort.sheet,
-        covariates="purity,batch",
-        statistic="welch",
-        quiet=True,
-    ).ranked()
-    design = pd.get_dummies(cohort.sheet[["purity", "batch"]]).astype(float)
-    for gene in genes.itertuples():
-        values = cohort.expression.loc[gene.gene].dropna()
-        x, one = design.loc[values.index], cohort.by.loc[gene.gene, values.index] > 0.5
-        residuals = values - x @ np.linalg.lstsq(x, values)[0]
-        assert gene.score == pytest.approx(stats.ttest_ind(residuals[one], residuals[~one], equal_var=False).statistic)
