@@ -126,7 +126,7 @@ def _to_turns(table: np.ndarray, depths: np.ndarray, width: int) -> np.ndarray:
 
 @kernel
 def _masks_by_turns(turns: np.ndarray, sizes: np.ndarray, ones: np.ndarray) -> np.ndarray:
-    masks, start = np.empty(turns.shape[:2], np.uint16), 0
+    masks, start = np.empty((len(turns), turns.shape[1]), np.uint16), 0
     for block, size in enumerate(sizes):
         depth, background = min(ones[block], size - ones[block]), 0xFFFF * (2 * ones[block] > size)
         for word in range(len(masks)):
