@@ -1,5 +1,6 @@
 """Reading a run's matrices, and lining up their genes."""
 
+import uuid
 from functools import partial
 from typing import Any
 
@@ -16,10 +17,11 @@ from distperm.inputs.dask_arrays import store_from_workers
 from distperm.inputs.files import extension
 from distperm.inputs.gene_ids import AMBIGUOUS, UNMATCHED, GeneMatch, date_like, match_genes
 from distperm.inputs.gene_table import numbered
+from distperm.inputs.joins import add_genes
 from distperm.inputs.matrices import open_matrix
 from distperm.inputs.objects import is_anndata
-from distperm.inputs.scales import check_same_scale
 from distperm.inputs.sheets import read_sheet
+from distperm.inputs.sources import gather, names_that_count
 from distperm.narration import counted
 from distperm.options.analyses import Testing
 from distperm.options.syntax import parse_step
@@ -27,7 +29,7 @@ from distperm.prepare.grid import Grid, SideBySide
 from distperm.prepare.passes import reorder
 from distperm.prepare.steps import Preprocessor, divide_by, mask_where_below
 from distperm.store.arrays import StoredArray
-from distperm.store.matrices import GENE_TEXT, Matrix
+from distperm.store.matrices import Matrix
 from distperm.store.place import Place
 
 
@@ -45,7 +47,8 @@ class Cohort:
                 else None
             )
         self.sheet = None if sheet is None else read_sheet(options.model_copy(update={"samples": sheet}))
-        self.matrices = [self.read(source, "expression") for source in options.expression]
+        sources = gather(options.expression, reading_of(options, "expression"))
+        self.matrices = [self.read(source, "expression") for source in sources]
         self.selection = Selection.of(self.matrices, self.sheet, options, self._job.narrator)
         self.genes = self.matrices[0].genes
         self.ambiguous = np.zeros(len(self.genes), bool)
@@ -55,7 +58,12 @@ class Cohort:
     def read(self, source: Any, option: str) -> Matrix:
         job, reading, identity = self._job, reading_of(self._options, option), self._context.identity
         annotation = identity and identity.content(self._options.annotation)
-        target = self._context.ingest_target(source, reading.model_dump(), option == "by" and annotation)
+        first, *others = source if isinstance(source, list) else [source]
+        contents = [(identity and identity.content(other)) or uuid.uuid4().hex for other in others]
+        names = names_that_count([first, *others], reading) if others or len(self._options.expression) > 1 else []
+        target = self._context.ingest_target(
+            first, reading.model_dump(), option == "by" and annotation, contents, names
+        )
         role = {"by": "explanatory"}.get(option, option)
         with job.timed("Reading"):
             matrix = open_matrix(source, role, reading, target, self._annotation, job.executor.local_threads)
@@ -106,19 +114,10 @@ class Cohort:
     def _join_genes(self) -> None:
         """Line up further expression files by gene id. A gene that a file lacks is missing in its samples."""
         for matrix in self.matrices[1:]:
-            rows, candidates = self.match(self.genes, matrix)
-            # Two rows here cannot both be one row there.
-            contested = (rows >= 0) & pd.Series(rows).duplicated(keep=False).to_numpy()
-            claimed = [*rows, *(row for rivals in candidates.values() for row in rivals)]
-            rows[contested], extra = AMBIGUOUS, np.setdiff1d(np.arange(len(matrix.genes)), claimed)
-            check_same_scale(self.matrices[0], matrix, rows)
-            self._job.narrator.note(
-                f"{(rows >= 0).sum():,} genes of {matrix.name} meet earlier ones, and {len(extra):,} are new."
-            )
-            self.ambiguous = np.r_[self.ambiguous | (rows == AMBIGUOUS), np.zeros(len(extra), bool)]
-            self.genes = pd.concat([self.genes, matrix.genes.iloc[extra]], ignore_index=True)
-            self.genes = self.genes.fillna(dict.fromkeys(GENE_TEXT, ""))
-            self._joins.append(np.r_[rows, extra])
+            self.genes, rows, note = add_genes(self.matrices[0], self.genes, matrix, self.match(self.genes, matrix))
+            self._job.narrator.note(note)
+            self.ambiguous = np.pad(self.ambiguous, (0, len(rows) - len(self.ambiguous))) | (rows == AMBIGUOUS)
+            self._joins.append(rows)
 
     def expression(self) -> Grid:
         """Fix the samples and the chunk size, and give the selected values as they were read."""

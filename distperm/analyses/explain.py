@@ -108,13 +108,26 @@ def _from_sheet(cohort: Cohort, options: ExplainOptions, rule: Term | None) -> M
 
 def _match_genes(job: Job, cohort: Cohort, by: Matrix, explanatory: Grid) -> np.ndarray:
     ids = cohort.genes["gene"]
-    rows = _merge_identical(cohort.match(cohort.genes, by), explanatory, job)
+    match = cohort.match(cohort.genes, by)
+    rows = _merge_identical(match, explanatory, job)
     job.narrator.note(
         f"Matched {counted(int((rows >= 0).sum()), 'gene')} and {counted(explanatory.shape[1], 'sample')}."
     )
     for code, problem in ((UNMATCHED, "not in"), (AMBIGUOUS, "repeated, with differing values, in")):
         if len(lost := ids[rows == code]):
             job.narrator.note(f"Not tested: {counted(len(lost), 'gene')} {problem} {by.name}: {examples(lost)}.")
+    unused = np.setdiff1d(
+        np.arange(len(by.genes)), [*rows, *(row for each in match.candidates.values() for row in each)]
+    )
+    for name, other, genes, lacked in (
+        (by.name, "the expression", ids, ids[rows == UNMATCHED]),
+        ("The expression", by.name, by.genes["gene"], by.genes["gene"].iloc[unused]),
+    ):
+        if 5 * len(lacked) > len(genes):
+            job.narrator.caution(
+                f"{name} lacks {len(lacked):,} of the {len(genes):,} genes of {other}, such as "
+                f"{examples(lacked[:3])}. If that is unexpected, check that both use one kind of id."
+            )
     return rows
 
 

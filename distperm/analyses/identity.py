@@ -9,6 +9,7 @@ import pandas as pd
 from distperm.clusters.executor import Executor
 from distperm.errors import DistpermError
 from distperm.inputs.dask_arrays import hash_values
+from distperm.inputs.matrices import holds_segments
 from distperm.inputs.objects import from_object, is_anndata
 from distperm.options.analyses import Running
 from distperm.options.base import Mark
@@ -119,6 +120,8 @@ def _hash_object(options: Running, option: str, source: Any, executor: Executor)
     if option in ("samples", "annotation"):
         frame = source.obs if is_anndata(source) else source
         return provenance.hash_frame(pd.DataFrame(frame)) if isinstance(frame, pd.DataFrame | pd.Series) else ""
+    if holds_segments(source, reading_of(options, option)):
+        return provenance.hash_frame(source)
     matrix = from_object(source, f"the {option} matrix", reading_of(options, option))
     obs = provenance.hash_frame(source.obs) if is_anndata(source) else None
     return digest([provenance.hash_frame(matrix.genes), matrix.samples, hash_values(matrix.values, executor), obs])

@@ -33,11 +33,16 @@ def _keys(genes: pd.DataFrame) -> dict[str, list[str]]:
     ids, dates = genes["gene"].tolist(), set(date_like(genes["gene"]))
     own = ["" if gene in dates else gene for gene in ids]
     symbols = ["" if symbol in dates else symbol for symbol in genes["symbol"].tolist()] if "symbol" in genes else own
+    names = [symbol or gene for symbol, gene in zip(symbols, own, strict=True)]
+    if "ensembl" in genes:  # The symbol of a pseudoautosomal gene means its copy on X, which gets all the reads.
+        names = [
+            "" if gene.endswith("_PAR_Y") else name for name, gene in zip(names, genes["ensembl"].tolist(), strict=True)
+        ]
     return {
         "gene": own,
         **{kind: genes[kind].tolist() for kind in _SECOND_IDS if kind in genes},
-        "symbol": [symbol or gene for symbol, gene in zip(symbols, own, strict=True)],
-        "folded": [(symbol or gene).upper() for symbol, gene in zip(symbols, own, strict=True)],
+        "symbol": names,
+        "folded": list(map(str.upper, names)),
     }
 
 

@@ -11,8 +11,26 @@ from distperm.inputs.layouts import GENE_COLUMNS, MISSING, plain
 from distperm.inputs.positions import as_positions, chromosome_names
 from distperm.store.matrices import GENE_POSITIONS, GENE_TEXT
 
-_ENSEMBL = re.compile(r"(ENS[A-Z]*G\d+)(?:\.\d+)?(_PAR_Y)?")
-_TWO_IDS = re.compile(r"([^|]*?)\s*(?:\|\s*(\d+|ENS\S+)|\((\d+|ENS\S+)\))|(ENS[^|]+)\|(.+)")
+# GENCODE's lift37 releases add `_2` to the version.
+_GENE = r"ENS[A-Z]*G\d+(?:\.\d+(?:_\d+)?)?(?:_PAR_Y)?"
+_ENSEMBL = re.compile(r"(ENS[A-Z]*G\d+)(?:\.\d+(?:_\d+)?)?(_PAR_Y)?")
+_COMPOUND_IDS = tuple(
+    map(
+        re.compile,
+        (
+            rf"(?P<second>{_GENE})",
+            rf"ENS[^|]+\|(?P<second>{_GENE})\|(?:[^|]*\|){{3}}(?P<symbol>[^|]+)\|.*",  # GENCODE's FASTA headers
+            rf"(?P<second>{_GENE})\s*\((?P<symbol>.+)\)",
+            r"(?P<symbol>[^|]*?)\s*\|\s*(?P<second>\d+|ENS\S+)",
+            r"(?P<symbol>[^|]*?)\s*\((?P<second>\d+|ENS\S+)\)",
+            r"(?P<second>ENS[^|]+|M?STRG\.\d+|XLOC_\d+|gene[-:][^|]+)\|(?P<symbol>.+)",
+            rf"(?P<second>{_GENE})[_:,; ]+(?P<symbol>.+)",
+            rf"(?P<symbol>.+?)[_:,; ]+(?P<second>{_GENE})",
+        ),
+    )
+)
+_ENTREZ = re.compile(r"-?\d+(\.0)?")
+"""GISTIC gives negative numbers to the genes that have none."""
 
 
 def _text(value: Any) -> str:
@@ -51,7 +69,7 @@ def gene_table(ids: Sequence[str], others: Mapping[str, Sequence[Any]] | None = 
     for spare in spare_ids:
         if any(map(without_version, spare)):
             columns.setdefault("ensembl", spare)
-        elif not all(cell.isdigit() or cell.lower() in MISSING for cell in spare):
+        elif not all(_ENTREZ.fullmatch(cell) or cell.lower() in MISSING for cell in spare):
             columns.setdefault("symbol", ["" if cell.lower() in MISSING else cell for cell in spare])
         else:
             columns.setdefault("entrez", spare)
@@ -73,11 +91,12 @@ def gene_table(ids: Sequence[str], others: Mapping[str, Sequence[Any]] | None = 
 
 
 def _split_compound_ids(columns: dict[str, Any]) -> None:
-    """Read `ERBB2|2064`, `ERBB2 (2064)` and Ensembl ids into their own columns."""
+    """Read `ERBB2|2064`, `ERBB2 (2064)`, `MSTRG.7|ERBB2` and Ensembl ids into their own columns."""
     ids = columns["gene"]
-    for row in [row for row, gene in enumerate(ids) if "|" in gene or gene.endswith(")") or gene.startswith("ENS")]:
-        match = _TWO_IDS.fullmatch(ids[row])
-        symbol, second = (match[1] or match[5] or "", match[2] or match[3] or match[4]) if match else (None, ids[row])
+    for row in [row for row, gene in enumerate(ids) if "|" in gene or gene.endswith(")") or "ENS" in gene]:
+        if not (match := next(filter(None, (pattern.fullmatch(ids[row]) for pattern in _COMPOUND_IDS)), None)):
+            continue
+        symbol, second = match.groupdict().get("symbol"), match["second"]
         if second.isdigit() or without_version(second):
             columns.setdefault("entrez" if second.isdigit() else "ensembl", [""] * len(ids))[row] = second
         if symbol is not None:

@@ -1,19 +1,26 @@
 """Open any matrix, choosing the reader by what the source is."""
 
+from dataclasses import dataclass
 from typing import Any
 
-from distperm.errors import InputError
-from distperm.inputs import containers
+import numpy as np
+import pandas as pd
+
+from distperm.errors import InputError, examples
+from distperm.inputs import containers, maf, segments
 from distperm.inputs.annotation import Annotation
 from distperm.inputs.files import WORKBOOKS, check_exists, extension
-from distperm.inputs.gdc import ingest_star_counts, is_star_counts
+from distperm.inputs.folders import Parts, find_parts, part_of
+from distperm.inputs.joins import join
 from distperm.inputs.long import ingest_long, long_columns
 from distperm.inputs.objects import from_object
-from distperm.inputs.segments import ingest_segments, segment_columns
-from distperm.inputs.text import open_text
+from distperm.inputs.per_sample import ingest_samples
+from distperm.inputs.sources import as_one_matrix, name_of
+from distperm.inputs.text import Text, open_text
 from distperm.inputs.wide import ingest_wide
 from distperm.options.matrices import Reading
-from distperm.store.matrices import Matrix, check_size, open_ingested
+from distperm.store.arrays import seal_group
+from distperm.store.matrices import Matrix, check_size, finish_matrix, open_ingested, write_values
 from distperm.store.place import Place
 
 
@@ -25,15 +32,21 @@ def open_matrix(
     annotation: Annotation | None = None,
     threads: int = 1,
 ) -> Matrix:
-    """Open a path or an object. What workers could not read is ingested into `target`, or found there."""
-    name = str(Place.of(source)) if isinstance(source, str) else f"the {role} matrix"
+    """Open a path, an object or a list of them. What workers cannot read goes into `target`, or is found there."""
+    name = name_of(source, role)
     if target is not None:
         if stored := open_ingested(target, name):
             return stored
         target.remove()
+    reader = _Reader(name, reading, target, annotation, threads)
     if isinstance(source, str):
-        assert target is not None
-        matrix = _read(Place.of(source), reading, target, annotation, threads)
+        matrix = reader.path(Place.of(source))
+    elif isinstance(source, list):
+        matrix = reader.several(source, role)
+    elif holds_segments(source, reading):
+        matrix = segments.from_frame(source, name, reading, annotation)
+    elif reading.layout not in (None, "wide"):
+        raise InputError(f"{reading.flag('layout')} {reading.layout} is for files, and {name} is not one.")
     else:
         matrix = from_object(source, name, reading)
     check_size(name, *matrix.values.shape)
@@ -44,33 +57,95 @@ def open_matrix(
     return matrix
 
 
-def _read(place: Place, reading: Reading, target: Place, annotation: Annotation | None, threads: int) -> Matrix:
-    if place.is_folder():
-        if stored := open_ingested(place, str(place)):
-            if reading.samples_in_rows or reading.layer:
+def holds_segments(source: Any, reading: Reading) -> bool:
+    """Tell whether an object is a table of segments."""
+    if not isinstance(source, pd.DataFrame):
+        return False
+    return reading.layout == "segments" if reading.layout else segments.is_segment_frame(source)
+
+
+@dataclass(frozen=True)
+class _Reader:
+    name: str
+    reading: Reading
+    store: Place | None
+    """A run has one whenever it reads a file."""
+    annotation: Annotation | None
+    threads: int
+
+    @property
+    def target(self) -> Place:
+        assert self.store is not None
+        return self.store
+
+    def path(self, place: Place) -> Matrix:
+        reading = self.reading
+        if place.is_folder():
+            return self._folder(place)
+        check_exists(place)
+        suffix = extension(place)
+        if suffix == "h5ad":
+            with containers.open_h5ad(place) as file:
+                return containers.ingest_anndata(file, self.name, reading, self.target)
+        if suffix in ("parquet", "pq") and reading.layer is None:
+            return containers.ingest_parquet(place, reading, self.target)
+        with open_text(place, reading.layer) as text:
+            part = part_of(text, reading)
+            # Alone, ids and a column of numbers are a matrix like any other.
+            if part is None or (part.sample and not part.sample.layout.values and reading.layout is None):
+                return self._whole(text)
+        return self._parts(Parts([part]))
+
+    def _whole(self, text: Text) -> Matrix:
+        reading, place = self.reading, text.place
+        if reading.layout == "per-sample":
+            raise InputError(f"{place} has no column of numbers beside its ids, among {examples(text.header)}.")
+        if reading.layer is not None and extension(place) not in WORKBOOKS:
+            raise InputError(f"{place} has no layers, so it has no {reading.layer!r}.")
+        if reading.layout != "wide" and long_columns(text.header):
+            return ingest_long(text, reading, self.target)
+        if reading.layout == "long":
+            raise InputError(f"{place} needs the columns gene, sample and value, and has {examples(text.header)}.")
+        return ingest_wide(text, reading, self.target, self.threads)
+
+    def _folder(self, place: Place) -> Matrix:
+        if stored := open_ingested(place, self.name):
+            if self.reading.samples_in_rows or self.reading.layer:
                 raise InputError(
                     f"{place} is ingested, so its layout is settled. Give that option to `distperm ingest`."
                 )
             return stored
         if any((place / marker).exists() for marker in ("zarr.json", ".zgroup", ".zarray")):
-            return containers.open_foreign_zarr(place, reading, target)
+            return containers.open_foreign_zarr(place, self.reading, self.target)
         if (place / "values/zarr.json").exists():
             raise InputError(f"{place} is an unfinished store. Ingest its source again, with --overwrite.")
-        return ingest_star_counts(place, reading, target)
-    check_exists(place)
-    suffix = extension(place)
-    if suffix == "h5ad":
-        with containers.open_h5ad(place) as file:
-            return containers.ingest_anndata(file, str(place), reading, target)
-    if suffix in ("parquet", "pq") and reading.layer is None:
-        return containers.ingest_parquet(place, reading, target)
-    with open_text(place, reading.layer) as text:
-        if is_star_counts(text):
-            return ingest_star_counts(place, reading, target)
-        if reading.layer is not None and suffix not in WORKBOOKS:
-            raise InputError(f"{place} has no layers, so it has no {reading.layer!r}.")
-        if columns := segment_columns(text.header, suffix == "seg"):
-            return ingest_segments(text, columns, reading, annotation, target)
-        if long_columns(text.header):
-            return ingest_long(text, reading, target)
-        return ingest_wide(text, reading, target, threads)
+        return self._parts(find_parts(place, self.reading))
+
+    def _parts(self, parts: Parts) -> Matrix:
+        places = [*(part.place for part in parts.files), *parts.sheets]
+        if samples := [part.sample for part in parts.files if part.sample]:
+            matrix = ingest_samples(samples, parts.sheets, self.name, self.reading, self.target, self.threads)
+        elif parts.files[0].kind == "maf":
+            matrix = maf.ingest_maf(places, self.name, self.reading, self.target)
+        else:
+            matrix = segments.ingest_segments(places, self.name, self.reading, self.annotation, self.target)
+        if parts.notes:
+            matrix.notes += parts.notes
+            seal_group(self.target, "matrix", notes=matrix.notes)
+        return matrix
+
+    def several(self, sources: list[Any], role: str) -> Matrix:
+        if parts := as_one_matrix(sources, self.reading):
+            return self._parts(parts)
+        folder = self.store and self.store / "parts"
+        matrices = [
+            open_matrix(source, role, self.reading, folder and folder / str(number), self.annotation, self.threads)
+            for number, source in enumerate(sources)
+        ]
+        matrix, blocks = join(matrices, self.name)
+        if folder is None:
+            matrix.values = np.concatenate(list(blocks))
+            return matrix
+        write_values(self.target, self.name, blocks, len(matrix.samples), transposed=False)
+        folder.remove()
+        return finish_matrix(self.target, matrix)

@@ -15,7 +15,9 @@ _FOR_ALL = ("variants",)
 class Reading(Options):
     """How a matrix file is laid out. Each option settles what would otherwise be recognised."""
 
-    layout: Literal["wide", "long", "segments", "maf"] | None = Field(None, description="The kind of table.")
+    layout: Literal["wide", "long", "segments", "maf", "per-sample"] | None = Field(
+        None, description="The kind of table."
+    )
     layer: str | None = Field(
         None, description="Which values to read: a value column, a worksheet, an AnnData layer or a Zarr variable."
     )

@@ -32,9 +32,8 @@ def question(result: Finished) -> str:
         change = {"greater": "activated", "less": "repressed"}.get(options["alternative"], "activated or repressed")
         return f"Which genes are {change} in some of the samples whose {options['group']} is {options['case']}?"
     side = {"greater": "higher", "less": "lower"}.get(options["alternative"], "different")
-    source = options["by_column"] or (
-        "explanatory matrix" if options["by"].startswith("<") else PureWindowsPath(options["by"]).name
-    )
+    is_one_file = isinstance(options["by"], str) and not options["by"].startswith("<")
+    source = options["by_column"] or (PureWindowsPath(options["by"]).name if is_one_file else "the explanatory matrix")
     return f"Which genes have {side} expression in group 1 of {source}: the {result.run['labels']['description']}?"
 
 
