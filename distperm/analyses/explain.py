@@ -16,8 +16,9 @@ from distperm.inputs.gene_table import gene_table
 from distperm.narration import counted
 from distperm.options.analyses import ExplainOptions
 from distperm.options.syntax import Term, parse_rule
+from distperm.prepare.default_rule import default_rule
 from distperm.prepare.grid import Grid
-from distperm.prepare.labels import Labeller, default_rule, resolve
+from distperm.prepare.labels import Labeller, resolve
 from distperm.prepare.passes import reorder
 from distperm.prepare.survey import Survey, survey
 from distperm.regions import find_regions
@@ -60,7 +61,7 @@ def explain(options: ExplainOptions, context: Context) -> Outcome | None:
     explanatory = cohort.preprocess(explanatory, by, "by_")
     seen = survey(job, explanatory, strata.max() + 1)
     _check_values(job, options, by.name, seen, selection.ids)
-    rule = rule or default_rule(seen, by.name)
+    rule = rule or default_rule(seen.least.min(), seen.most.max(), seen.is_whole, by.name)
     labeller = resolve(job, by.name, explanatory, seen, rule, strata, options.neutral)
     job.narrator.note(f"Group 1 is the {labeller.description}, by the rule {rule}.")
 

@@ -62,18 +62,6 @@ def _two_means_cuts(ascending: np.ndarray, least_gap: float) -> np.ndarray:
     return cuts
 
 
-def default_rule(seen: Survey, name: str) -> Term:
-    least, most = seen.least.min(), seen.most.max()
-    if least >= 0 and most <= 1:
-        if seen.is_whole:
-            return Term("given")
-        raise InputError(
-            f"All values of {name} lie within 0..1, like methylation, where the default top:0.05 would miss every "
-            "silenced gene. Choose a rule, such as --label above:0.3 --alternative less."
-        )
-    return Term("above", (1,)) if seen.is_whole and least >= -2 and most <= 2 else Term("top", (0.05,))
-
-
 def _robust_centres(strip: np.ndarray) -> Arrays:
     strip.sort(axis=1)
     medians, scales, _ = pooled_summaries(strip, (~np.isnan(strip)).sum(axis=1))
