@@ -1,7 +1,7 @@
-"""Gene symbols and positions, from a table, BED, GTF, refFlat or probeMap. Positions count from 1, ends included."""
+"""Gene symbols and positions, from a table, BED, GTF, GFF3, refFlat or probeMap. They count from 1, ends included."""
 
-import re
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -12,14 +12,14 @@ from distperm.inputs.builds import declared_build
 from distperm.inputs.files import extension
 from distperm.inputs.gene_ids import match_genes
 from distperm.inputs.gene_table import as_text, gene_table
+from distperm.inputs.gff import is_gff, read_gff
 from distperm.inputs.layouts import GENE_COLUMNS, ID_ROLES, MISSING, plain
 from distperm.inputs.lines import is_idle
-from distperm.inputs.text import Text, open_text
+from distperm.inputs.positions import locus_column
+from distperm.inputs.text import Text, open_text, trimmed
 from distperm.store.matrices import GENE_POSITIONS
 from distperm.store.place import Place
 
-_GTF_LINE = re.compile(rb"([^\t]*\t){3}\d+\t\d+\t([^\t]*\t){3}.*gene_id[ =]")
-_ATTRIBUTE = {name: re.compile(name + r'[ =]"?([^";]+)') for name in ("gene_id", "gene_name")}
 _SAME_LOCUS = 500_000
 """Rows of one name this close together are a gene's transcripts or exons; further apart they are copies."""
 
@@ -53,51 +53,47 @@ def read_annotation(source: Any) -> Annotation:
     place = Place.of(source)
     with open_text(place) as text:
         build = declared_build(place.name, *(line.decode() for line in text.head if line.startswith(b"#")))
-        if any(map(_GTF_LINE.match, text.head)):
-            return Annotation(str(place), _merge_loci(_from_gtf(text), np.inf), build)
-        headless = _headless_layout(text, extension(place))
-        if headless is None:
-            return Annotation(str(place), _from_table(text.frame(), str(place)), build)
-        after, width, columns = headless
-        frame = text.frame(list(map(str, range(width))), after).iloc[:, list(columns.values())]
-        genes = _from_table(frame.set_axis(list(columns), axis=1), str(place))
-        return Annotation(str(place), genes.assign(start=genes["start"] + 1), build)
+        if is_gff(text):
+            return Annotation(str(place), _merge_loci(read_gff(text), np.inf), build)
+        layout = _under_commented_header(text) or _headless(text)
+        frame, first_base = layout or (text.frame(), 1)
+        genes = _from_table(frame, str(place))
+        return Annotation(str(place), genes if first_base else genes.assign(start=genes["start"] + 1), build)
 
 
-def _headless_layout(text: Text, suffix: str) -> tuple[int, int, dict[str, int]] | None:
-    """Recognise BED and refFlat, which count from 0: give the lines to skip, the width and the columns."""
+def _under_commented_header(text: Text) -> tuple[pd.DataFrame, int] | None:
+    """Read by a header such as `#gene chrom start end`: give the rows, and the number of a chromosome's first base."""
+    for index, line in enumerate(takewhile(is_idle, text.head)):
+        titles = trimmed(text.split(line.replace(b"#", b"", 1)))
+        roles = [GENE_COLUMNS.get(plain(title)) for title in titles]
+        is_header = len(titles) == len(trimmed(text.first_rows(index)[0]))
+        if is_header and {"chromosome", "start"} <= set(roles) and set(ID_ROLES) & set(roles):
+            is_bed = roles[:3] == ["chromosome", "start", "end"] or extension(text.place) == "bed"
+            return text.frame(titles, index + 1), 0 if is_bed or "txStart" in titles else 1
+    return None
+
+
+def _headless(text: Text) -> tuple[pd.DataFrame, int] | None:
+    """Read refFlat, BED, or genes followed by their loci: give the rows, and the number of the first base."""
+
+    def read(after: int, width: int, **columns: int) -> pd.DataFrame:
+        frame = text.frame(list(map(str, range(width))), after)
+        return frame.iloc[:, list(columns.values())].set_axis(list(columns), axis=1)
+
     for index, line in enumerate(text.head):
         if is_idle(line) or line.startswith((b"track", b"browser")) or len(cells := text.split(line)) < 3:
             continue
         if len(cells) >= 11 and cells[3] in "+-" and cells[4].isdigit():
-            return index, 11, {"symbol": 0, "chromosome": 2, "start": 4, "end": 5}
+            return read(index, 11, symbol=0, chromosome=2, start=4, end=5), 0
+        if locus_column(cells) == 1 and all(locus_column(row) != 0 for row in text.first_rows(index)):
+            return read(index, len(cells), gene=0, chromosome=1, start=2, end=3), 1
         if cells[1].isdigit() and cells[2].isdigit():
             if len(cells) < 4:
                 raise text.error(index + 1, "a BED file needs the gene's name in its fourth column.")
-            return index, len(cells), {"gene": 3, "chromosome": 0, "start": 1, "end": 2}
-        if suffix != "bed":
+            return read(index, len(cells), gene=3, chromosome=0, start=1, end=2), 0
+        if extension(text.place) != "bed":
             break
     return None
-
-
-def _from_gtf(text: Text) -> pd.DataFrame:
-    """Take the `gene` lines or, in a file that has none, the span of each gene's features."""
-    rows: list[tuple[str, ...]] = []
-    has_genes = False
-    for first, lines in text.blocks(0):
-        for number, line in enumerate(lines, first):
-            is_gene = b"\tgene\t" in line
-            if (has_genes and not is_gene) or line.startswith(b"#") or not line.strip():
-                continue
-            if not _GTF_LINE.match(line):
-                raise text.error(number, "this is not a GTF line with nine fields and a gene_id.")
-            if is_gene and not has_genes:
-                rows, has_genes = [], True
-            fields = line.decode().split("\t")
-            names = (match[1] if (match := pattern.search(fields[8])) else "" for pattern in _ATTRIBUTE.values())
-            rows.append((*names, fields[0], fields[3], fields[4]))
-    ids, *others = zip(*rows, strict=True)
-    return gene_table(ids, dict(zip(("symbol", "chromosome", "start", "end"), others, strict=True)))
 
 
 def _from_table(frame: pd.DataFrame, name: str) -> pd.DataFrame:
@@ -119,7 +115,9 @@ def _from_table(frame: pd.DataFrame, name: str) -> pd.DataFrame:
 
 
 def _merge_loci(genes: pd.DataFrame, gap: float) -> pd.DataFrame:
-    genes = genes.assign(start=np.fmin(genes["start"], genes["end"]), end=np.fmax(genes["start"], genes["end"]))
+    # With one end blank, the span is unknown.
+    ends = genes["start"], genes["end"]
+    genes = genes.assign(start=np.minimum(*ends), end=np.maximum(*ends))
     keys = [column for column in genes if column not in GENE_POSITIONS]
     if not genes.duplicated(keys).any():
         return genes

@@ -1,6 +1,5 @@
 """Recognising a table of segments, and which of its columns is which."""
 
-import re
 from collections.abc import Sequence
 
 import pandas as pd
@@ -9,23 +8,13 @@ from distperm.errors import InputError, examples
 from distperm.inputs.gene_table import is_row_number
 from distperm.inputs.layouts import is_id_column, plain
 from distperm.inputs.layouts_segments import LOG2_VALUES, SEGMENT_ROLES, VAGUE_VALUES, VALUES, find_roles
+from distperm.inputs.positions import locus_column
 from distperm.options.matrices import Reading
 
 LOCUS = ("chromosome", "start", "end")
 _SEG_ORDER = ("sample", *LOCUS)
-_CHROMOSOME = re.compile(r"(?i)chr\w+|\d\d?|[XYM]|MT")
-_POSITION = re.compile(r"\d[\d.,]*([eE]\+?\d+)?")
 _FEWEST_BASES = 1000
 """A segment that long tells positions from the values of a matrix."""
-
-
-def locus_column(row: Sequence[str]) -> int | None:
-    """Find where a row of data has its chromosome, start and end: first, or after the sample."""
-    for first in (1, 0):
-        cells = row[first : first + 3]
-        if len(cells) == 3 and _CHROMOSOME.fullmatch(cells[0]) and all(map(_POSITION.fullmatch, cells[1:])):
-            return first
-    return None
 
 
 def are_bare_segments(rows: list[list[str]]) -> bool:

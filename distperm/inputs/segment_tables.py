@@ -14,8 +14,8 @@ from distperm.inputs.layouts import plain
 from distperm.inputs.layouts_segments import COUNTS_FROM_ZERO, SEGMENT_FILE_WORDS
 from distperm.inputs.lines import is_idle
 from distperm.inputs.numbers import NumberParser
-from distperm.inputs.positions import as_positions, bare_name
-from distperm.inputs.segment_columns import locus_column, names_locus, role_columns, value_columns
+from distperm.inputs.positions import as_positions, bare_name, locus_column
+from distperm.inputs.segment_columns import names_locus, role_columns, value_columns
 from distperm.inputs.text import Text, open_text, trimmed
 from distperm.options.matrices import Reading
 from distperm.store.place import Place
