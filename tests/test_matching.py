@@ -138,9 +138,9 @@ def test_the_sheets_id_column(tmp_path):
     ids = ["2", "3", "1"]
     (tmp_path / "r.csv").write_text('"","patient","status"\n"1",2,a\n"2",3,b\n"3",1,c\n')
     for source in (str(tmp_path / "r.csv"), pd.DataFrame({"sample_id": [2, 3, 1, 4]})):
-        assert sheet_of(source).find(ids)[0].tolist() == [0, 1, 2]
-    with pytest.raises(distperm.InputError, match="Name the right column `sample`"):
-        sheet_of(pd.DataFrame({"matched_normal": ["N", "T"], "specimen": ["T", "N"]})).find(["T", "N"])
+        assert sheet_of(source).rows_of(ids)[0] == [[0], [1], [2]]
+    with pytest.raises(distperm.InputError, match="--sample-column"):
+        sheet_of(pd.DataFrame({"matched_normal": ["N", "T"], "specimen": ["T", "N"]})).rows_of(["T", "N"])
 
 
 def test_the_decimal_option_leaves_other_inputs_alone(cohort, tmp_path):

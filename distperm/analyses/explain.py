@@ -97,7 +97,7 @@ def _from_sheet(cohort: Cohort, options: ExplainOptions, rule: Term | None) -> M
         values = sheet.equals(column, rule.text)
     elif set(sheet.levels(column)) == {"true", "false"}:
         values = sheet.levels(column) == "true"
-    elif (numbers := sheet.numbers(column, options.decimal)) is not None:
+    elif (numbers := sheet.numbers(column)) is not None:
         values = numbers
     else:
         raise InputError(

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from distperm.analyses.cohort import Cohort
+from distperm.analyses.groups import mark_cases, select_groups
 from distperm.analyses.lifecycle import Context, Outcome, keep_array
 from distperm.analyses.plan import describe_plan
 from distperm.analyses.samples import Selection
@@ -13,7 +14,6 @@ from distperm.analyses.table import Status
 from distperm.analyses.testing import Labels, test_genes
 from distperm.clusters.job import Arrays, Job
 from distperm.errors import InputError, examples
-from distperm.inputs.sheets import level_key
 from distperm.narration import counted
 from distperm.options.analyses import OutliersOptions
 from distperm.report.words import p_text
@@ -42,9 +42,9 @@ def fewest_detectable(cases: int, controls: int, level: float = 0.05) -> int | N
 
 def outliers(options: OutliersOptions, context: Context) -> Outcome | None:
     job, cohort = context.job, Cohort(options, context)
-    selection = cohort.selection = _select_groups(cohort.selection.apply_options(), options).finish()
+    selection = cohort.selection = select_groups(cohort.selection.apply_options(), options).finish()
     expression, design = cohort.expression(), selection.design()
-    is_case = selection.sheet.equals(options.group, options.case)
+    is_case = mark_cases(selection.sheet, options)
     alternative = options.alternative or "greater"
     detectable = _describe_groups(job, selection, options, is_case, design)
     kept = [options.group, options.strata, *options.covariates, *options.where, *options.show_columns]
@@ -69,28 +69,15 @@ def outliers(options: OutliersOptions, context: Context) -> Outcome | None:
     return outcome
 
 
-def _select_groups(selection: Selection, options: OutliersOptions) -> Selection:
-    group, case, control = options.group, options.case, options.control
-    if control is not None and level_key(control) == level_key(case):
-        raise InputError(f"--case and --control are both {case!r}.")
-    selection = selection.require(group)
-    selection.sheet.equals(group, case)
-    if control is None:
-        return selection
-    return selection.keep(
-        selection.sheet.equals(group, case, control), f"with another {group} than {case} or {control}"
-    )
-
-
 def _describe_groups(
     job: Job, selection: Selection, options: OutliersOptions, is_case: np.ndarray, design: Design
 ) -> int | None:
     cases, controls = int(is_case.sum()), int((~is_case).sum())
-    others = sorted(set(selection.sheet.column(options.group)[~is_case]))
+    others = examples(sorted(set(selection.sheet.column(options.group)[~is_case])), 20)
     sizes = f"{counted(cases, 'case')} ({options.group} is {options.case!r}) and {counted(controls, 'control')}"
     if min(cases, controls) < options.min_group:
         raise InputError(f"There are {sizes}, and each group needs {options.min_group}.")
-    which = examples(others) if options.control else f"every other sample with a {options.group}: {examples(others)}"
+    which = others if options.control else f"every other sample with a {options.group}: {others}"
     job.narrator.note(f"Matched {sizes} ({which}).")
     if design.adjusts:
         complete = Genes.prepare(np.zeros((1, len(is_case))), is_case[None], design)

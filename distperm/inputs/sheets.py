@@ -1,8 +1,8 @@
-"""Sample sheets: TSV, CSV, xlsx, Parquet, CLS, cBioPortal clinical files, AnnData's obs, or a DataFrame."""
+"""Reading sample sheets: TSV, CSV, xlsx, Parquet, CLS, a GEO series matrix, AnnData's obs, or a DataFrame."""
 
 import re
-import unicodedata
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,104 +12,21 @@ from distperm.errors import InputError, examples, require
 from distperm.inputs.containers import open_h5ad
 from distperm.inputs.files import extension, open_binary, read_whole
 from distperm.inputs.gene_table import as_text
-from distperm.inputs.layouts import MISSING_LEVEL, SAMPLE_COLUMNS, plain
-from distperm.inputs.numbers import NumberParser
+from distperm.inputs.layouts import plain
+from distperm.inputs.layouts_sheets import GEO_FIELD, GEO_IDS, GEO_TRAITS
 from distperm.inputs.objects import is_anndata
-from distperm.inputs.sample_ids import match_samples
-from distperm.inputs.text import open_text
+from distperm.inputs.sheet_joins import join_sheets
+from distperm.inputs.sheet_table import Sheet
+from distperm.inputs.text import MOST_TABLE_COLUMNS, Text, open_text, trimmed
+from distperm.options.base import as_list
 from distperm.options.sheets import SheetOptions
 from distperm.store.place import Place
 from distperm.store.tables import read_parquet
 
-_NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)? ?%?")
-_SURE_NAMES = set(SAMPLE_COLUMNS) - {"id", "patientid"}
-_MOST_NUMBERED_LEVELS = 4
+__all__ = ["Sheet", "read_sheet"]
+
 _MOST_CLS_BYTES, _MOST_PARQUET_BYTES = 1 << 23, 1 << 29
-
-
-def level_key(value: str) -> str:
-    """`Tumour` and `tumour.` are `tumour`, and `1.0` is `1`."""
-    visible = "".join(filter(str.isprintable, " ".join(unicodedata.normalize("NFKC", value).casefold().split())))
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", visible).removesuffix(".")
-
-
-@dataclass(frozen=True)
-class Sheet:
-    """Columns of text, with "" where a value is missing."""
-
-    name: str
-    table: pd.DataFrame
-    by_position: bool = False
-    """Its rows stand for the matrix's columns, in order."""
-    decimal: str | None = None
-
-    def column(self, wanted: str) -> np.ndarray:
-        titles = list(self.table.columns)
-        found = [title for title in titles if title == wanted] or [t for t in titles if plain(t) == plain(wanted)]
-        if len(found) != 1:
-            problem = "several columns named" if found else "no column"
-            raise InputError(
-                f"{self.name} has {problem} {wanted!r}. Its columns are {examples(filter(None, titles), 40)}."
-            )
-        return np.array(["" if cell.lower() in MISSING_LEVEL else cell for cell in self.table[found[0]]], object)
-
-    def levels(self, column: str) -> np.ndarray:
-        return np.array(list(map(level_key, self.column(column))), object)
-
-    def equals(self, column: str, *values: str) -> np.ndarray:
-        """Mark the rows that hold one of the values, each of which must occur."""
-        levels = self.levels(column)
-        for value in values:
-            if not value.strip() or level_key(value) not in levels:
-                present = examples(sorted(set(self.column(column)) - {""}), 20) or "no values"
-                raise InputError(f"No sample has {value!r} in the column {column!r} of {self.name}. It has {present}.")
-        return np.isin(levels, list(map(level_key, values)))
-
-    def numbers(self, column: str, decimal: str | None = None) -> np.ndarray | None:
-        """Read a column as numbers, or return None if it holds categories, of which a few may be numbers."""
-        cells = self.column(column).tolist()
-        numbers = list(filter(_NUMBER.fullmatch, cells))
-        if 2 * len(numbers) <= sum(map(bool, cells)) and len(set(numbers)) <= _MOST_NUMBERED_LEVELS:
-            return None
-        parser = NumberParser(decimal or self.decimal)
-        values = parser.parse_cells(cells, lambda row: f"{self.name}, row {self.table.index[row]}, column {column!r}")
-        parser.finish()
-        return np.where(np.isfinite(values), values, np.nan)
-
-    def take(self, rows: Any) -> "Sheet":
-        return replace(self, table=self.table.iloc[rows])
-
-    def _id_column(self, samples: list[str]) -> tuple[int, list[list[int]]]:
-        """Choose among the columns that name many of the samples: one called `sample` first, row numbers last."""
-        found, standing = {}, {}
-        for column, title in enumerate(map(plain, self.table.columns)):
-            ids = self.table.iloc[:, column].tolist()
-            if title in SAMPLE_COLUMNS or column == 0 or 2 * len(set(ids)) > len(ids):
-                found[column] = match_samples(samples, ids)
-                counts_rows = title in ("", "x", "no", "index", "unnamed0") and all(map(str.isdigit, ids))
-                standing[column] = (title in _SURE_NAMES) - counts_rows, sum(map(bool, found[column]))
-                if standing[column] == (1, len(samples)):
-                    return column, found[column]
-        most = max(count for _, count in standing.values())
-        best = max((column for column in found if 2 * standing[column][1] > most - 1), key=standing.__getitem__)
-        for rival in found:
-            if standing[rival] == standing[best] and found[rival] != found[best]:
-                raise InputError(
-                    f"In {self.name}, both {examples(self.table.columns[[best, rival]])} could hold the samples' ids. "
-                    "Name the right column `sample`."
-                )
-        return best, found[best]
-
-    def find(self, samples: list[str]) -> tuple[np.ndarray, pd.Series]:
-        """Give each sample's row, or -1, and the sheet's column of ids."""
-        column, matches = self._id_column(samples)
-        for sample, rows in zip(samples, matches, strict=True):
-            if len(rows) > 1 and len(self.table.iloc[rows].drop_duplicates()) > 1:
-                raise InputError(
-                    f"{self.name} has differing rows for the sample {sample!r}: rows "
-                    f"{examples(self.table.index[rows])}. Keep one of them."
-                )
-        return np.array([rows[0] if rows else -1 for rows in matches]), self.table.iloc[:, column]
+_MOST_GEO_CELLS = 100_000_000
 
 
 def _from_frame(frame: pd.DataFrame, name: str) -> Sheet:
@@ -148,13 +65,63 @@ def _read_cls(place: Place) -> Sheet:
     )
 
 
+def _traits(cell: str, field: str) -> list[tuple[str, str]]:
+    """Read GEO's `name: value`, of which older series put several in a cell. Text with no name keeps its field's."""
+    parts = re.split(r"[;,] (?=[^:;,]+: )", cell) if cell.count(": ") > 1 else [cell]
+    channel = "" if field.endswith("ch1") else ":" + field.removeprefix(GEO_TRAITS)
+    named = (part.partition(":") for part in parts if part)
+    return [(name.strip() + channel, value.strip()) if colon else (field, name) for name, colon, value in named]
+
+
+def _read_geo(text: Text) -> Sheet | None:
+    """Turn a series matrix's `!Sample_` lines into columns. A trait can be on another line for each sample."""
+    lines = [
+        (number, trimmed(text.split(line)))
+        for number, line in enumerate(text.head, 1)
+        if line.lstrip(b'"').startswith(GEO_FIELD.encode())
+    ]
+    ids = next((cells[1:] for _, cells in lines if cells[0] == GEO_FIELD + GEO_IDS), None)
+    if ids is None:
+        return None
+    fields: dict[str, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
+    traits: dict[str, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
+    spellings: dict[str, str] = {}
+    for number, (title, *cells) in lines:
+        if len(cells) > len(ids):
+            raise text.error(number, f"{len(cells):,} values, for {len(ids):,} samples.")
+        field = title.removeprefix(GEO_FIELD)
+        for sample, cell in enumerate(cells):
+            if field.startswith(GEO_TRAITS):
+                for name, value in _traits(cell, field):
+                    traits[spellings.setdefault(name.casefold(), name)][sample].append(value)
+            else:
+                fields[field][sample].append(cell)
+    if len(fields) + len(traits) > min(MOST_TABLE_COLUMNS, _MOST_GEO_CELLS // max(len(ids), 1)):
+        raise InputError(
+            f"{text.place} is past the limit of {MOST_TABLE_COLUMNS:,} columns or {_MOST_GEO_CELLS:,} cells."
+        )
+    # GEO has a `status` and a `type` of its own, and a study's are the ones that users mean.
+    taken = set(map(plain, traits))
+    columns = {GEO_IDS: fields.pop(GEO_IDS), **traits}
+    columns |= {GEO_FIELD[1:] * (plain(field) in taken) + field: cells for field, cells in fields.items()}
+    table = {
+        title: ["; ".join(filter(None, cells[row])) for row in range(len(ids))] for title, cells in columns.items()
+    }
+    note = f"{text.place} is read as a GEO series matrix, whose samples have {examples(traits, 12) or 'no traits'}."
+    return Sheet(str(text.place), pd.DataFrame(table, np.arange(1, len(ids) + 1), dtype=object), notes=(note,))
+
+
 def read_sheet(options: SheetOptions) -> Sheet:
-    return replace(_read(options.samples), decimal=getattr(options, "decimal", None))
+    """Read the sheets in `samples`, as one. Their numbers have the expression's decimal mark, where one is given."""
+    sources, decimal = as_list(options.samples), getattr(options, "decimal", None)
+    names = [f"sample sheet {n + 1}" for n in range(len(sources))] if len(sources) > 1 else ["the sample sheet"]
+    sheets = [_read(source, name, options.worksheet) for source, name in zip(sources, names, strict=True)]
+    return join_sheets([replace(sheet, options=options, decimal=decimal) for sheet in sheets])
 
 
-def _read(source: Any) -> Sheet:
+def _read(source: Any, name: str, worksheet: str | None) -> Sheet:
     if is_anndata(source) or isinstance(source, pd.DataFrame | pd.Series):
-        return _from_frame(pd.DataFrame(source.obs if is_anndata(source) else source), "the sample sheet")
+        return _from_frame(pd.DataFrame(source.obs if is_anndata(source) else source), name)
     if not isinstance(source, str):
         raise InputError(f"The sample sheet must be a path or a DataFrame, not {type(source).__name__}.")
     place = Place.of(source)
@@ -170,5 +137,5 @@ def _read(source: Any) -> Sheet:
                     return _from_frame(read_parquet(read_whole(stream, place, _MOST_PARQUET_BYTES)), str(place))
                 except ValueError as error:
                     raise InputError(f"{place} is truncated, or is not Parquet ({error}).") from None
-    with open_text(place) as text:
-        return Sheet(str(place), text.frame())
+    with open_text(place, worksheet) as text:
+        return _read_geo(text) or Sheet(str(place), text.frame())

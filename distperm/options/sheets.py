@@ -8,9 +8,16 @@ from distperm.options.base import Mark, Names, OneOrMore, Options, Text, as_list
 
 
 class SheetOptions(Options):
-    """Where the sheet is, and how it is read."""
+    """Where the sheet is, how it is read, and how sample ids are matched."""
 
     samples: OneOrMore = Field(None, description="Sample sheet. Several are joined.")
+    worksheet: str | None = Field(None, description="The worksheet that holds the sample sheet, in a workbook.")
+    sample_column: str | None = Field(None, description="The sheet's column of sample ids.")
+    join_on: Names = Field([], description="The columns of ids by which several sheets are joined: COLUMN,COLUMN.")
+    missing_values: Names = Field([], description="Further values that mean missing in the sheet: VALUE,VALUE.")
+    keep_values: Names = Field([], description="Placeholders, such as Unknown, to keep as real values of the sheet.")
+    id_affixes: Names = Field([], description="Starts and ends of sample ids to ignore in matching, such as _RNA.")
+    exact_ids: bool = Field(False, description="Match sample ids only where they are written alike.")
 
 
 class SampleOptions(SheetOptions):
