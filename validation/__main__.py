@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from distperm.report.style import PALETTE, new_figure
-from validation import calibration, classes, tails
+from validation import calibration, classes, tails, ties
 from validation.tails import OTHERS, SUMS
 
 SEED = 7
@@ -41,6 +41,7 @@ if __name__ == "__main__":
             f"Largest SE above p = 0.001: {study['se'][study['estimate'] > -3].max():.3f}"
         )
     show("Tails against long sampling", summarised(tails.designed(SUMS + OTHERS, SEED), "design"))
+    show("Heavily tied genes", summarised(ties.study(seed=SEED), "strata"))
     show("Shares of null genes", calibration.null_shares(SUMS + OTHERS, 200_000, SEED))
     planted = {name: calibration.planted(name, 20_000, 2_000, 1, SEED) for name in SUMS + OTHERS}
     alone = {name: calibration.planted(name, 20_001, 1, 3, SEED)["found"] for name in SUMS + OTHERS}

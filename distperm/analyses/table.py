@@ -21,7 +21,6 @@ class Status(IntEnum):
     UNMATCHED = 4
     AMBIGUOUS_ID = 5
     STATISTIC_FAILED = 6
-    TOO_SPARSE = 7
 
 
 _ORDER = (

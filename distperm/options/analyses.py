@@ -72,7 +72,7 @@ class Testing(SampleOptions, MatrixOptions, Running):
     tail_depth: int = Field(12, ge=6, le=1000, description="copa, ort, most and lsoss resolve p down to 10^-N.")
     seed: Seed = 0
     fdr: Literal["bh", "by", "discrete"] = Field("bh", description="How q-values are computed.")
-    fwer: bool = Field(False, description="Add p_fwer: max-T for t on complete data, otherwise Holm.")
+    fwer: bool = Field(False, description="Add p_fwer: max-T for t with no gaps or covariates, else Holm.")
 
     @property
     def reads_matrix_files(self) -> bool:

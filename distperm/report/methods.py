@@ -84,8 +84,8 @@ def _testing(result: Result) -> list[str]:
         sentences.append(f"Values were centred, and labels permuted, within the strata of {options['strata']}.")
     if options["covariates"]:
         sentences.append(
-            f"{', '.join(options['covariates'])} were regressed out and labels permuted within bins of like values, "
-            "which is an approximate test."
+            f"{', '.join(options['covariates'])} were regressed out, and labels permuted within bins of like "
+            f"{'' if _is_first_algorithm(result) else 'fitted '}values. This test is approximate."
         )
     used = set(result.genes["method"].dropna())
     ways = {

@@ -36,7 +36,6 @@ _REASONS = {
     "unmatched": "not in the explanatory matrix",
     "ambiguous_id": "a repeated id with differing values",
     "statistic_failed": "the function gave no score",
-    "too_sparse": "too few differing values to adjust for the covariates",
 }
 
 
