@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,9 @@ import zarr
 
 from distperm.errors import InputError, require
 from distperm.inputs.files import open_binary
-from distperm.inputs.objects import choose_layer, frame_parts, from_anndata, from_named_dimensions, name_axes
+from distperm.inputs.frames import Frames
+from distperm.inputs.objects import choose_anndata_layer, choose_layer, from_anndata, from_named_dimensions, raw_note
+from distperm.inputs.suspects import finish_table
 from distperm.options.matrices import Reading
 from distperm.store.arrays import zarr_store
 from distperm.store.matrices import Matrix, check_size, finish_matrix, write_values
@@ -21,28 +24,25 @@ _BLOCK_CELLS = 1 << 22
 
 
 def ingest_parquet(place: Place, reading: Reading, target: Place) -> Matrix:
-    name, transposed = str(place), reading.samples_in_rows
-    labels: dict[str, list[Any]] = {}
+    name = str(place)
     try:
         with open_binary(place) as stream:
             file = pq.ParquetFile(stream, buffer_size=1 << 16, pre_buffer=False)
             rows, width = file.metadata.num_rows, file.metadata.num_columns
+            check_size(name, max(rows, width), min(rows, width))
+            batches = file.iter_batches(max(_BLOCK_CELLS // max(width, 1), 1), use_threads=False)
+            parts = (batch.to_pandas(use_threads=False) for batch in batches)
+            if (first := next(parts, None)) is None:
+                raise InputError(f"{name} has a header but no rows of data.")
+            frames = Frames(first, name, reading)
+            names, transposed = frames.columns.names, frames.columns.transposed
+            if not frames.columns.labels or not names:
+                raise InputError(f"{place} has no {'column or index of ids' if names else 'columns of values'}.")
             check_size(name, *((width, rows) if transposed else (rows, width)))
-            names = frame_parts(file.schema_arrow.empty_table().to_pandas(), name)[1]
-
-            def blocks() -> Iterator[np.ndarray]:
-                for batch in file.iter_batches(max(_BLOCK_CELLS // width, 1), use_threads=False):
-                    own, _, values = frame_parts(batch.to_pandas(use_threads=False), name)
-                    for title, column in own.items():
-                        labels.setdefault(title, []).extend(column)
-                    yield values
-
-            write_values(target, name, blocks(), max(len(names), 1), transposed=transposed)
+            write_values(target, name, map(frames.values, chain([first], parts)), len(names), transposed=transposed)
     except pa.ArrowInvalid as error:
         raise InputError(f"{place} is truncated, or is not Parquet ({error}).") from None
-    if not labels:
-        raise InputError(f"{place} has no column or index of ids.")
-    return finish_matrix(target, name_axes(name, labels, names, rows, transposed))
+    return finish_table(target, frames.describe(), reading, transposed=transposed)
 
 
 def copy_matrix(matrix: Matrix, target: Place, *, by_samples: bool = False) -> Matrix:
@@ -73,12 +73,15 @@ def open_h5ad(place: Place) -> Iterator[Any]:
 def ingest_anndata(group: Any, name: str, reading: Reading, target: Place) -> Matrix:
     """Read an open h5ad file or AnnData Zarr group."""
     io = require("anndata.io", "h5ad")
-    is_default = reading.layer is None and "X" in group
-    values = group["X"] if is_default else choose_layer(group.get("layers", {}), reading.layer, name)
+    raw = group["raw"] if "raw/X" in group else None
+    values = choose_anndata_layer(group.get("X"), group.get("layers", {}), raw, reading, name)
+    values, var = (values["X"], values["var"]) if values is raw else (values, group["var"])
     encoding = values.attrs.get("encoding-type")
     values = io.sparse_dataset(values) if encoding in ("csr_matrix", "csc_matrix") else values
     check_size(name, *values.shape[::-1])
-    matrix = from_anndata(name, values, io.read_elem(group["obs"]), io.read_elem(group["var"]))
+    matrix = from_anndata(name, values, io.read_elem(group["obs"]), io.read_elem(var))
+    if raw is not None:
+        matrix.notes += raw_note(len(matrix.genes), len(io.read_elem(raw["var"])), reading)
     return copy_matrix(matrix, target, by_samples=encoding != "csc_matrix")
 
 
@@ -91,6 +94,6 @@ def open_foreign_zarr(place: Place, reading: Reading, target: Place) -> Matrix:
         return ingest_anndata(node, name, reading, target)
     arrays = dict(node.arrays())
     layers = {key: array for key, array in arrays.items() if array.ndim == 2}
-    values = choose_layer(layers, reading.layer or (next(iter(layers)) if len(layers) == 1 else None), name)
+    values = choose_layer(layers, reading, name)
     dimensions = getattr(values.metadata, "dimension_names", None) or values.attrs.get("_ARRAY_DIMENSIONS", ())
     return from_named_dimensions(name, values, dimensions, arrays, reading)

@@ -19,7 +19,7 @@ def _roles(**names: str) -> dict[str, str]:
 GENE_COLUMNS = _roles(
     id="gene genes gene_id id id_ref name probe probe_id probe_set_id clone feature feature_id Hybridization_REF "
     "Composite_Element_REF",
-    symbol="symbol gene_symbol Hugo_Symbol hgnc_symbol gene_name external_gene_name",
+    symbol="symbol gene_symbol Hugo_Symbol hgnc_symbol gene_name external_gene_name feature_name",
     entrez="entrez entrez_id Entrez_Gene_Id entrezgene Locus_ID ncbi_gene_id",
     ensembl="ensembl ensembl_id ensembl_gene_id Gene_stable_ID",
     chromosome="chromosome chrom chr seqname seqnames chromosome_name Chromosome/scaffold_name",
@@ -41,12 +41,9 @@ SEGMENT_COLUMNS = _roles(
     probes="Num_Probes num.mark probes num_markers markers",
     sample="sample sample_id id GDC_Aliquot aliquot barcode ModelID DepMap_ID",
 )
-LONG_COLUMNS = _roles(sample="Sample_Id sample", value="Value")
 
 GCT_VERSIONS = ("#1.2", "#1.3")
 GEO_FIRST, GEO_LAST = b"!series_matrix_table_begin", b"!series_matrix_table_end"
-FIREHOSE_CORNER = plain("Hybridization REF")
-"""Firehose follows this header with a second, which names the measurement in each column."""
 
 GDC_COUNTS = (
     "unstranded",
@@ -59,15 +56,14 @@ GDC_COUNTS = (
 SUMMARY_ROWS = re.compile(r"N_(unmapped|multimapping|noFeature|ambiguous)|__[a-z_]+(aQual)?|(?i:(grand )?totals?:?)")
 """STAR and HTSeq list their uncounted reads among the genes, and spreadsheets their totals."""
 
-GENE_LIKE = re.compile(r"\S+ \(\w+\)|ENS[A-Z]*G\d{6,}.*")
+GENE_LIKE = re.compile(r"\S+ \((\d+|ENS\S+)\)|\S+\|(\d+|ENS\S+)|ENS[A-Z]*[GT]\d{6,}.*|\S+_at|cg\d{8}|ILMN_\d+")
 """A header of such names means that the samples are in rows, as in DepMap."""
-SAMPLES_IN_ROWS_COLUMNS = (plain("ModelID"), plain("DepMap_ID"))
 
 MISSING = frozenset(
     "|.|-|--|?|na|n/a|n.a.|nan|null|<na>|#n/a|#na|#num!|#div/0!|#value!|"
     "[not available]|[not applicable]|[not evaluated]|[unknown]".split("|")
 )
-MISSING_NUMBER = MISSING | {"none", "unknown"}
+MISSING_NUMBER = MISSING | {"none", "unknown", "np", "not profiled", "missing", "'--"}
 MISSING_LEVEL = MISSING - {"-"}
 """In a sheet, `None` can be a treatment and `-` a receptor status."""
 

@@ -1,6 +1,7 @@
 """The lines of a text file, within limits that keep a small compressed file from costing gigabytes."""
 
 import io
+import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
@@ -12,8 +13,9 @@ MOST_IDLE_LINES, MOST_IDLE_BYTES = 1_100_000, 1 << 27
 """Of empty rows and comments. A spreadsheet can pad a table to 1,048,576 rows."""
 _MOST_UNBROKEN_BYTES, _MOST_UNBROKEN_LINES = 1 << 27, 10_000_000
 """Between two line feeds, which is the whole of a file whose lines end in CR."""
-_SAMPLED_LINES = 61
-COMMENTS = (b"#", b"!")
+_SAMPLED_LINES, _MOST_CELL_LINES = 61, 50
+_OPEN_CELL = re.compile(rb'(?:^|[\t,;]) *"(?:[^"]|"")*+$')
+COMMENTS = (b"#", b"!", b"^")
 FILLER = b' \t,;"\r\n'
 """A line of only these is an empty row."""
 
@@ -21,6 +23,32 @@ FILLER = b' \t,;"\r\n'
 def is_idle(line: bytes) -> bool:
     """Tell whether a line is an empty row or a comment."""
     return not line.lstrip(FILLER) or line.lstrip(b'"').startswith(COMMENTS)
+
+
+def _closed(lines: list[bytes]) -> bytes | None:
+    """Join the lines that a quoted cell spans, unless its quote is a stray one that would swallow whole rows."""
+    if not _OPEN_CELL.search(lines[0]):
+        return None
+    for count in range(2, len(lines) + 1):
+        joined = b"".join(lines[:count])
+        if joined.count(b'"') % 2 == 0:
+            parts = joined.split(b'"')
+            outside = b"".join(parts[::2])
+            separator = max(b"\t;,", key=outside.count)
+            spanning = (part for part in parts[1::2] if b"\n" in part)
+            return joined if all(part.count(separator) < outside.count(separator) for part in spanning) else None
+    return None
+
+
+def records(lines: list[bytes]) -> Iterator[tuple[int, bytes]]:
+    """Yield each row with the index of its last line. A quoted cell can hold line breaks."""
+    index = 0
+    while index < len(lines):
+        line = lines[index]
+        if b'"' in line and line.count(b'"') % 2 and (joined := _closed(lines[index : index + _MOST_CELL_LINES])):
+            index, line = index + joined.rstrip(b"\n").count(b"\n"), joined
+        yield index, line
+        index += 1
 
 
 class Lines:

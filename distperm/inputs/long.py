@@ -8,24 +8,62 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from distperm.errors import InputError
+from distperm.errors import InputError, examples
 from distperm.inputs.gene_table import gene_table
-from distperm.inputs.layouts import LONG_COLUMNS, is_id_column, plain
+from distperm.inputs.layouts import is_id_column, plain
+from distperm.inputs.layouts_wide import SAMPLE_TITLES
+from distperm.inputs.measures import is_measure
 from distperm.inputs.numbers import NumberParser
 from distperm.inputs.text import Text
 from distperm.options.matrices import Reading
 from distperm.store.matrices import Matrix, check_size, finish_matrix, write_values
 from distperm.store.place import Place
 
-_BLOCK_CELLS = 1 << 20
+_BLOCK_CELLS, _MOST_COLUMNS = 1 << 20, 12
 _JOINT = "\N{UNIT SEPARATOR}"
 
 
-def long_columns(header: list[str]) -> tuple[list[int], int, int] | None:
-    """Find the gene id columns, the sample column and the value column, if the table has all three."""
-    roles = {LONG_COLUMNS.get(plain(name)): column for column, name in enumerate(header)}
-    ids = [column for column, name in enumerate(header) if is_id_column(name)]
-    return (ids, roles["sample"], roles["value"]) if ids and {"sample", "value"} <= roles.keys() else None
+def _value_columns(header: list[str], reading: Reading, taken: list[int]) -> list[int]:
+    free = {column: name for column, name in enumerate(header) if column not in taken}
+    free = {column: name for column, name in free.items() if name not in reading.ignore_columns}
+    wanted = plain(reading.layer or "value")
+    if named := [column for column, name in free.items() if plain(name) == wanted]:
+        return named[:1]
+    measures = [column for column, name in free.items() if is_measure(name)]
+    if reading.layout == "long":
+        return measures or list(free)
+    # In a table with many columns, `MAX` is a gene.
+    return measures if len(header) <= _MOST_COLUMNS else []
+
+
+def long_columns(header: list[str], reading: Reading | None = None) -> tuple[list[int], int, list[int]] | None:
+    """Find the gene id columns, the sample column and those that may hold the values, if the table has all three."""
+    reading, titles = reading or Reading(), list(map(plain, header))
+    sample = next((titles.index(title) for title in SAMPLE_TITLES if title in titles), None)
+    if sample is None:
+        return None
+    ids = [column for column, name in enumerate(header) if is_id_column(name) and name not in reading.ignore_columns]
+    if reading.id_column is not None:
+        own = [column for column, title in enumerate(titles) if title == plain(reading.id_column) and column != sample]
+        ids = own and list(dict.fromkeys(own + ids))
+    values = _value_columns(header, reading, [sample, *ids])
+    return (ids, sample, values) if ids and values else None
+
+
+def _choose_columns(text: Text, reading: Reading) -> tuple[list[int], int, int]:
+    if (found := long_columns(text.header, reading)) is None:
+        raise text.error(
+            text.header_line,
+            f"a long table needs the columns gene, sample and value, and this has {examples(text.header, 12)}. "
+            f"Name the genes' with {reading.flag('id_column')}, and the values' with {reading.flag('layer')}.",
+        )
+    ids, sample, values = found
+    names = [text.header[column] for column in values]
+    if len(names) > 1 or (reading.layer not in (None, text.worksheet) and plain(names[0]) != plain(reading.layer)):
+        raise text.error(
+            text.header_line, f"choose the values with {reading.flag('layer')} among: {examples(names, 12)}."
+        )
+    return ids, sample, values[0]
 
 
 def _encode(keys: pa.Array, codes: dict[str, int]) -> np.ndarray:
@@ -56,9 +94,7 @@ def _columns(text: Text, first: int, lines: list[bytes], wanted: list[int]) -> t
 
 def ingest_long(text: Text, reading: Reading, target: Place) -> Matrix:
     """Keep 16 bytes for each row, never its text. A pair that is not listed is missing."""
-    found, name = long_columns(text.header), str(text.place)
-    assert found is not None
-    id_columns, sample_column, value_column = found
+    name, (id_columns, sample_column, value_column) = str(text.place), _choose_columns(text, reading)
     numbers = NumberParser(reading.decimal, commas_expected=text.separator == ";")
     genes: dict[str, int] = {}
     samples: dict[str, int] = {}
@@ -91,4 +127,5 @@ def ingest_long(text: Text, reading: Reading, target: Place) -> Matrix:
     ids, *others = (list(map(str.strip, column)) for column in zip(*(key.split(_JOINT) for key in genes), strict=True))
     title, *titles = (text.header[column] for column in id_columns)
     table = gene_table(ids, dict(zip(titles, others, strict=True)), title)
-    return finish_matrix(target, Matrix(name, None, table, list(samples)))
+    note = f"It has a row for each gene and sample, with the values in {text.header[value_column]!r}."
+    return finish_matrix(target, Matrix(name, None, table, list(samples), notes=[*text.notes, note]))

@@ -10,9 +10,10 @@ import pandas as pd
 
 from distperm.errors import InputError, examples
 from distperm.inputs.coding import Coding
+from distperm.inputs.frames import Frames
 from distperm.inputs.gene_table import as_text, gene_table, numbered
-from distperm.inputs.layouts import GENE_COLUMNS, SAMPLE_COLUMNS, is_id_column, plain
-from distperm.inputs.numbers import NumberParser
+from distperm.inputs.layouts import SAMPLE_COLUMNS, plain
+from distperm.inputs.suspects import suspect_columns
 from distperm.options.matrices import Reading
 from distperm.store.matrices import Matrix, check_size
 
@@ -84,54 +85,21 @@ def _values(array: Any, name: str, transposed: bool) -> Any:
     return Lazy(array, transposed, coding)
 
 
-def frame_parts(frame: pd.DataFrame, name: str) -> tuple[dict[str, Any], list[str], np.ndarray]:
-    """Split a frame into its label columns (the index first, if it has ids), its other names and their values."""
-    if isinstance(frame.columns, pd.MultiIndex):
-        raise InputError(f"{name} has several levels of column names. Keep only the ids.")
-    titles = as_text(frame.columns)
-    labels: dict[str, Any] = {}
-    # Sorting or filtering leaves an unnamed index of integers, which is no id if a column holds them.
-    is_leftover = frame.index.names == [None] and frame.index.dtype.kind in "iu"
-    has_id_column = any(map(is_id_column, titles)) or (titles and getattr(frame.dtypes.iloc[0], "kind", "O") == "O")
-    if not isinstance(frame.index, pd.RangeIndex) and not (is_leftover and has_id_column):
-        labels = {
-            str(title or ""): frame.index.get_level_values(level) for level, title in enumerate(frame.index.names)
-        }
-    is_number = [getattr(dtype, "kind", "O") in "fiub" for dtype in frame.dtypes]
-    is_label = [plain(title) in GENE_COLUMNS for title in titles]
-    if titles and not labels and not is_number[0]:
-        is_label[0] = True
-    labels |= {titles[column]: frame.iloc[:, column] for column in np.flatnonzero(is_label)}
-    columns = [column for column, label in enumerate(is_label) if not label]
-    values = frame.iloc[:, columns] if any(is_label) else frame
-    if all(is_number[column] for column in columns):
-        plain_dtypes = all(isinstance(dtype, np.dtype) and dtype.kind == "f" for dtype in set(values.dtypes))
-        array = values.to_numpy() if plain_dtypes else values.to_numpy(float, na_value=np.nan)
-    else:
-        parser, width = NumberParser(None), len(columns)
-
-        def locate(cell: int) -> str:
-            return f"{name}, row {frame.index[cell // width]!r}, column {titles[columns[cell % width]]!r}"
-
-        array = parser.parse_cells(as_text(values.to_numpy(object).ravel()), locate).reshape(values.shape)
-        parser.finish()
-    return labels, [titles[column] for column in columns], array
-
-
-def name_axes(name: str, labels: dict[str, Any], names: list[str], rows: int, transposed: bool) -> Matrix:
-    """Give a table's ids their meaning, as a matrix that has no values yet."""
-    title, *others = labels or [""]
-    ids = as_text(labels[title]) if labels else numbered(rows)
-    if transposed:
-        return Matrix(name, None, gene_table(names), ids)
-    return Matrix(name, None, gene_table(ids, {other: labels[other] for other in others}, title), names)
-
-
-def choose_layer(layers: Any, layer: str | None, name: str) -> Any:
+def choose_layer(layers: Any, reading: Reading, name: str) -> Any:
+    """Give the layer that is asked for, or else the only one."""
+    layer = reading.layer or (next(iter(layers)) if len(layers) == 1 else None)
     if layer not in layers:
         asked = "several matrices" if layer is None else f"no layer {layer!r}"
-        raise InputError(f"{name} has {asked}. Choose with --layer or --by-layer among: {examples(layers, 12)}.")
+        raise InputError(f"{name} has {asked}. Choose with {reading.flag('layer')} among: {examples(layers, 12)}.")
     return layers[layer]
+
+
+def choose_anndata_layer(main: Any, layers: Any, raw: Any, reading: Reading, name: str) -> Any:
+    """Choose among X, the layers and `raw`, any of which may be absent."""
+    if main is not None and reading.layer is None:
+        return main
+    whole = {title: values for title, values in (("X", main), ("raw", raw)) if values is not None}
+    return choose_layer(whole | {title: layers[title] for title in layers}, reading, name)
 
 
 def from_anndata(name: str, values: Any, obs: pd.DataFrame, var: pd.DataFrame) -> Matrix:
@@ -139,9 +107,25 @@ def from_anndata(name: str, values: Any, obs: pd.DataFrame, var: pd.DataFrame) -
     return Matrix(name, _values(values, name, transposed=True), genes, as_text(obs.index))
 
 
+def raw_note(read: int, raw: int, reading: Reading) -> list[str]:
+    """Point to `raw` where it has more genes: scanpy leaves only the variable ones in X, and scales them."""
+    return [f"Read {read:,} genes. {reading.flag('layer')} raw has {raw:,}."] if raw > read else []
+
+
+def _from_frame(frame: pd.DataFrame, name: str, reading: Reading) -> Matrix:
+    frames = Frames(frame, name, reading)
+    values, matrix = frames.values(frame), frames.describe()
+    matrix.values = values.T if frames.columns.transposed else values
+    matrix.has_ids = bool(frames.columns.labels) or not isinstance(frame.columns, pd.RangeIndex)
+    if not frames.columns.transposed:
+        matrix.suspect_columns = suspect_columns(values, matrix.samples, reading.keep_columns)
+    return matrix
+
+
 def from_named_dimensions(name: str, values: Any, dimensions: Any, coordinates: Any, reading: Reading) -> Matrix:
     """Read an xarray-like array: `coordinates` maps a dimension to its ids, where it has any."""
-    transposed = reading.samples_in_rows or (len(dimensions) == 2 and plain(str(dimensions[0])) in _SAMPLE_DIMENSIONS)
+    is_named = len(dimensions) == 2 and plain(str(dimensions[0])) in _SAMPLE_DIMENSIONS
+    transposed = reading.samples_in_rows or (is_named and not reading.genes_in_rows)
     values = _values(values, name, transposed)
     dimensions = list(dimensions[::-1] if transposed else dimensions) or [None, None]
     check_size(name, *values.shape)
@@ -159,19 +143,19 @@ def from_named_dimensions(name: str, values: Any, dimensions: Any, coordinates: 
 
 def from_object(source: Any, name: str, reading: Reading) -> Matrix:
     if is_anndata(source):
-        values = source.X if reading.layer is None else choose_layer(source.layers, reading.layer, name)
-        return from_anndata(name, values, source.obs, source.var)
+        raw = getattr(source, "raw", None)
+        values = choose_anndata_layer(source.X, source.layers, raw, reading, name)
+        if values is raw:
+            return from_anndata(name, raw.X, source.obs, raw.var)
+        matrix = from_anndata(name, values, source.obs, source.var)
+        matrix.notes += raw_note(len(source.var), 0 if raw is None else len(raw.var), reading)
+        return matrix
+    if isinstance(source, pd.DataFrame):
+        return _from_frame(source, name, reading)
     if hasattr(source, "data_vars"):
-        layers = {key: array for key, array in source.data_vars.items() if array.ndim == 2}
-        source = choose_layer(layers, reading.layer or (next(iter(layers)) if len(layers) == 1 else None), name)
+        source = choose_layer({key: array for key, array in source.data_vars.items() if array.ndim == 2}, reading, name)
     elif reading.layer is not None:
         raise InputError(f"{name} has no layers, so it has no {reading.layer!r}.")
-    if isinstance(source, pd.DataFrame):
-        labels, names, values = frame_parts(source, name)
-        matrix = name_axes(name, labels, names, len(values), reading.samples_in_rows)
-        matrix.values = values.T if reading.samples_in_rows else values
-        matrix.has_ids = bool(labels) or not isinstance(source.columns, pd.RangeIndex)
-        return matrix
     if hasattr(source, "dims"):
         return from_named_dimensions(name, source, source.dims, dict(source.indexes), reading)
     return from_named_dimensions(name, source, (), {}, reading)

@@ -10,11 +10,11 @@ from typing import Any, BinaryIO
 
 import pandas as pd
 
-from distperm.errors import InputError
+from distperm.errors import InputError, examples
 from distperm.inputs.files import WORKBOOKS, extension, open_binary
 from distperm.inputs.layouts import is_known_column
-from distperm.inputs.lines import COMMENTS, FILLER, Lines, is_idle
-from distperm.inputs.workbooks import workbook_as_text
+from distperm.inputs.lines import COMMENTS, FILLER, Lines, is_idle, records
+from distperm.inputs.workbooks import is_workbook, workbook_as_text
 from distperm.store.place import Place
 
 MOST_TABLE_ROWS, MOST_TABLE_COLUMNS = 10_000_000, 100_000
@@ -36,6 +36,8 @@ class Text:
 
     def __init__(self, place: Place, stream: BinaryIO) -> None:
         self.place, self._lines = place, Lines(place, stream)
+        self.worksheet: str | None = None
+        self.notes: list[str] = []
         self.head: list[bytes] = []
         self._content: list[int] = []
         size = 0
@@ -55,6 +57,8 @@ class Text:
             raise InputError(f"{place} is empty, apart from any comments.")
         if b"\0" in self.head[self._content[0]]:
             raise InputError(f"{place} is not UTF-8 text. Save it as UTF-8, or give it its format's extension.")
+        last = self._content[-1] + 1
+        self._records = {index: line for index, line in records(self.head[:last]) if not is_idle(line)}
 
     def error(self, line: int, problem: str) -> InputError:
         return InputError(f"{self.place}, line {line:,}: {problem}")
@@ -68,12 +72,12 @@ class Text:
                 raise InputError(f"{self.place} has unbalanced quotes near {text[:40]!r} ({error}).") from None
         else:
             cells = text.split(None if separator == " " else separator)
-        return [cell.strip() for cell in cells]
+        return [cell.strip() for cell in cells] if "\n" not in text else [" ".join(cell.split()) for cell in cells]
 
     @cached_property
     def separator(self) -> str:
         """The one that cuts most lines into equally many cells."""
-        lines = [self.head[index] for index in self._content]
+        lines = list(self._records.values())
 
         def agreement(separator: str) -> int:
             widths = Counter(
@@ -90,13 +94,23 @@ class Text:
 
     @cached_property
     def _rows(self) -> dict[int, list[str]]:
-        return {index: self.split(self.head[index]) for index in self._content}
+        return {index: self.split(line) for index, line in self._records.items()}
+
+    @cached_property
+    def _widths(self) -> tuple[int, int]:
+        """The usual number of cells in a row, with and without those that are always empty at its end."""
+        usual = Counter(map(len, reversed(self._rows.values()))).most_common(1)[0][0]
+        return usual, max(len(trimmed(cells)) for cells in self._rows.values() if len(cells) == usual)
+
+    def first_full_row(self) -> tuple[int, int]:
+        """Give the number of lines above a table that has no header, and its width."""
+        width = self._widths[1]
+        last = next(index for index, cells in self._rows.items() if len(cells) >= width)
+        return last + 1 - self._records[last].count(b"\n"), width
 
     @cached_property
     def _header(self) -> tuple[int, list[str]]:
-        rows = list(self._rows.items())
-        usual = Counter(len(cells) for _, cells in reversed(rows)).most_common(1)[0][0]
-        width = max(len(trimmed(cells)) for _, cells in rows if len(cells) == usual)
+        rows, (usual, width) = list(self._rows.items()), self._widths
         for (index, cells), (next_index, following) in zip(rows, [*rows[1:], (-1, ["", ""])], strict=True):
             names = trimmed(cells)
             spans_columns = "" in names[1:] and is_known_column(following[0]) and not any(map(is_known_column, names))
@@ -134,19 +148,20 @@ class Text:
         return [cells for index, cells in self._rows.items() if index >= after]
 
     def line_of_row_after(self, after: int) -> int:
-        return next(index for index in self._content if index >= after) + 1
+        return next(index for index in self._records if index >= after) + 1
 
     def blocks(self, after: int) -> Iterator[tuple[int, list[bytes]]]:
         """Yield the lines after that line, in blocks, each with the number of its first line."""
-        rest, number = self._lines.blocks(_BLOCK_BYTES), after + 1
-        lines = self.head[after:] + next(rest, [])
+        rest, number = self._lines.blocks(_BLOCK_BYTES), 1
+        lines = self.head + next(rest, [])
         while lines:
-            yield number, lines
+            if wanted := lines[max(after + 1 - number, 0) :]:
+                yield max(number, after + 1), wanted
             lines, number = next(rest, []), number + len(lines)
 
     def rows(self, first: int, lines: list[bytes], width: int) -> dict[int, list[str]]:
         """Cut up a block, and give its rows by line number, without the empty ones and comments."""
-        filled = ((number, line) for number, line in enumerate(lines, first) if not self._is_empty(line))
+        filled = ((first + index, line) for index, line in records(lines) if not self._is_empty(line))
         return {number: row for number, line in filled if (row := self.fit(self.split(line), width, number))}
 
     def _is_empty(self, line: bytes) -> bool:
@@ -196,4 +211,13 @@ class Text:
 @contextmanager
 def open_text(place: Place, sheet: str | None = None) -> Iterator[Text]:
     with open_binary(place) as stream:
-        yield Text(place, workbook_as_text(stream, place, sheet) if extension(place) in WORKBOOKS else stream)
+        # Sequencing services deliver tab-separated text under the name .xls.
+        if extension(place) not in WORKBOOKS or not is_workbook(stream):
+            yield Text(place, stream)
+            return
+        content, worksheet, others = workbook_as_text(stream, place, sheet)
+        text = Text(place, content)
+        text.worksheet = worksheet
+        if others and worksheet != sheet:
+            text.notes.append(f"Read the worksheet {worksheet!r}, since there is no table in {examples(others)}.")
+        yield text

@@ -10,7 +10,7 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import psutil
 
@@ -41,7 +41,13 @@ def _run_within(memory: int, arguments: list[str], content: bytes) -> tuple[int,
     return child.returncode, text
 
 
-def workbook_as_text(stream: BinaryIO, place: Place, sheet: str | None) -> BinaryIO:
+def is_workbook(stream: Any) -> bool:
+    """Tell whether a file starts as a zip archive or as Microsoft's older container does."""
+    return bool(stream.peek(4).startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")))
+
+
+def workbook_as_text(stream: BinaryIO, place: Place, sheet: str | None) -> tuple[BinaryIO, str, list[str]]:
+    """Give the named worksheet or else the only table, with its name and those of the other worksheets in use."""
     content = read_whole(stream, place, _MOST_FILE_BYTES)
     memory = _BASE_MEMORY + _MEMORY_PER_BYTE * len(content)
     status, output = _run_within(memory, [] if sheet is None else [sheet], content)
@@ -49,7 +55,7 @@ def workbook_as_text(stream: BinaryIO, place: Place, sheet: str | None) -> Binar
         raise InputError(f"{place} is not a readable workbook ({output.decode()}).")
     if status == worksheet.NO_SINGLE_SHEET:
         raise InputError(
-            f"{place} has the worksheets {examples(json.loads(output))}, and exactly one with data is needed. "
+            f"{place} has the worksheets {examples(json.loads(output))}, and exactly one with a table is needed. "
             "For a matrix, name it with --layer or --by-layer; otherwise save that sheet alone."
         )
     if status:
@@ -58,4 +64,6 @@ def workbook_as_text(stream: BinaryIO, place: Place, sheet: str | None) -> Binar
             "It may be damaged, or have a stray cell far from the table, which Ctrl+End finds. "
             "Delete that cell, or save the table as CSV."
         )
-    return io.BytesIO(output)
+    text = io.BytesIO(output)
+    name, *others = json.loads(text.readline())
+    return text, name, others
