@@ -16,7 +16,12 @@ _LENGTHS = {
     "hg38": "24896 24220 19830 19022 18154 17081 15935 14514 13840 13380 13509 13328 11437 10705 10200 9034 8326 8038 "
     "5862 6445 4671 5082 15605",
 }
-_NAMES = {"hg18": "hg18|ncbi36", "hg19": "hg19|grch37|lift37", "hg38": "hg38|grch38"}
+_NAMES = {
+    "hg18": "hg18|ncbi36|LN:247249719",
+    "hg19": "hg19|grch37|lift37|LN:249250621",
+    "hg38": "hg38|grch38|LN:248956422",
+}
+"""A SAM header shows the build by the length of chromosome 1."""
 
 
 def declared_build(*texts: str) -> str | None:

@@ -90,6 +90,8 @@ def _names(spellings: str) -> tuple[str, ...]:
     return tuple(map(plain, spellings.split()))
 
 
+_MOST_COLUMNS = 2000
+"""Searched for a role. A matrix can have a hundred times as many, and is opened without that cost."""
 VAGUE_VALUES = _names("mean value")
 """A value in a segment table, but too common a word to show that a table is one."""
 LOG2_VALUES = tuple(name for layout in SEGMENT_LAYOUTS for name in _names(layout.log2))
@@ -123,8 +125,8 @@ SEGMENT_ROLES = {
 }
 """The names of a segment table's other columns, the surest first."""
 SEGMENT_FILE_WORDS = _names(
-    "seg segs segment segments cns call called cr modelFinal igv cnv cna somatic purple cncf dnacopy txt tsv csv bed "
-    "xlsx gz bz2 xz zst zip maf hg18 hg19 hg38"
+    "seg segs segment segments cns call called cr modelFinal igv cnv cna somatic purple cncf dnacopy subclones "
+    "copynumber bed xlsx maf hg18 hg19 hg38"
 )
 """What follows the sample in the name of its file."""
 
@@ -166,5 +168,5 @@ VARIANT_CLASSES = {"": SILENT} | {name: harm for harm, names in _CLASSES.items()
 
 def find_roles(titles: list[str], roles: dict[str, tuple[str, ...]]) -> dict[str, int]:
     """Give the column of each role that the table has."""
-    columns = {plain(title): index for index, title in reversed(list(enumerate(titles)))}
+    columns = {plain(title): index for index, title in reversed(list(enumerate(titles[:_MOST_COLUMNS])))}
     return {role: columns[name] for role, names in roles.items() for name in reversed(names) if name in columns}

@@ -13,6 +13,7 @@ from pyarrow import csv
 
 from distperm.errors import InputError, examples
 from distperm.inputs.files import extension
+from distperm.inputs.gdc_sheets import without_sheets
 from distperm.inputs.gene_ids import date_like
 from distperm.inputs.gene_table import gene_table
 from distperm.inputs.layouts import MISSING, plain
@@ -25,7 +26,7 @@ from distperm.inputs.layouts_segments import (
     find_roles,
 )
 from distperm.inputs.sample_ids import group_columns
-from distperm.inputs.segment_tables import is_default_entry, sample_of_file, worksheet_of
+from distperm.inputs.segment_tables import is_default_entry, samples_of_files, worksheet_of
 from distperm.inputs.text import Text, open_text
 from distperm.options.matrices import Reading
 from distperm.store.matrices import Matrix, check_size, finish_matrix, genes_per_chunk, write_values
@@ -51,7 +52,10 @@ def is_maf(text: Text, reading: Reading) -> bool:
         return reading.layout == "maf"
     if extension(text.place) == "maf":
         return True
-    if reading.header == "no" or text.head[0].startswith(b"@") or not (roles := maf_columns(text.header, Reading())):
+    roles = None
+    with suppress(InputError):  # Another reader says what is wrong with a file that has no header.
+        roles = maf_columns(text.header, Reading())
+    if roles is None:
         return False
     # A column named `effect` can as well hold numbers.
     classes = [row[roles["class"]] for row in text.first_rows(text.header_line) if len(row) > roles["class"]]
@@ -83,8 +87,8 @@ def _blocks(text: Text, roles: dict[str, int]) -> Iterator[pa.Table]:
         yield pa.table({role: pc.utf8_trim_whitespace(table[names[column]]) for role, column in roles.items()})
 
 
-def _read_calls(place: Place, reading: Reading) -> tuple[pd.DataFrame, list[str]]:
-    """Give a file's calls, and the samples that a comment lists as sequenced."""
+def _read_calls(place: Place, reading: Reading, sample: str) -> tuple[pd.DataFrame, list[str]]:
+    """Give a file's calls, and the samples that a comment lists as sequenced. `sample` stands in for none."""
     sheet, reading = worksheet_of(place, reading)
     with open_text(place, sheet) as text:
         if not (roles := maf_columns(text.header, reading)):
@@ -106,7 +110,7 @@ def _read_calls(place: Place, reading: Reading) -> tuple[pd.DataFrame, list[str]
         calls = calls[is_default_entry(calls["is_default"])]
     samples = calls["sample"].unique()
     if len(samples) == 1 and plain(samples[0]) in ("", *UNNAMED_SAMPLES):
-        calls = calls.assign(sample=sample_of_file(place))
+        calls = calls.assign(sample=sample)
     elif (unnamed := calls["sample"] == "").any():
         raise InputError(f"{place}: a call in {calls['symbol'][unnamed].iloc[0]!r} has no sample. Add or remove it.")
     if unknown := [name for name in calls["class"].unique() if _harm(name) < 0]:
@@ -132,8 +136,9 @@ def _genes(calls: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:
 
 def ingest_maf(files: list[Place], name: str, reading: Reading, target: Place) -> Matrix:
     """Read one MAF or several. Only the samples and genes that they name are known to have been sequenced."""
-    parts = [_read_calls(file, reading) for file in files if not file.name.startswith("gdc_sample_sheet")]
-    calls = pd.concat([part for part, _ in parts], ignore_index=True) if parts else pd.DataFrame()
+    files = without_sheets(files)
+    parts = [_read_calls(file, reading, own) for file, own in zip(files, samples_of_files(files), strict=True)]
+    calls = pd.concat([part for part, _ in parts], ignore_index=True)
     if calls.empty:
         raise InputError(f"{name} has no calls.")
     rows, genes = _genes(calls)

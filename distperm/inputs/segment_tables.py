@@ -9,6 +9,7 @@ import pandas as pd
 
 from distperm.errors import InputError
 from distperm.inputs.builds import declared_build
+from distperm.inputs.file_names import ids_from_paths
 from distperm.inputs.files import WORKBOOKS, extension, open_binary, read_whole
 from distperm.inputs.layouts import plain
 from distperm.inputs.layouts_segments import COUNTS_FROM_ZERO, SEGMENT_FILE_WORDS
@@ -22,6 +23,7 @@ from distperm.store.place import Place
 
 _MOST_SAM_BYTES = 1 << 28
 _SAM_SAMPLE = re.compile(rb"(?m)^@RG\t.*?\bSM:([^\t\r\n]+)")
+_FILE_WORDS = re.compile(rf"(?i)(?<=.)([._]({'|'.join(SEGMENT_FILE_WORDS)}))+$")
 _NOT_DEFAULT = ("no", "false", "0")
 
 
@@ -44,12 +46,9 @@ def is_default_entry(flags: pd.Series) -> pd.Series:
     return ~flags.str.lower().isin(_NOT_DEFAULT)
 
 
-def sample_of_file(place: Place) -> str:
-    """Give `S01` for `S01.called.seg`."""
-    stem = place.name
-    while (match := re.fullmatch(r"(.+)[._]([^._]+)", stem)) and plain(match[2]) in SEGMENT_FILE_WORDS:
-        stem = match[1]
-    return stem
+def samples_of_files(files: list[Place]) -> list[str]:
+    """Give `S01` for `S01.modelFinal.seg`, or for `S01/segments.txt`."""
+    return [_FILE_WORDS.sub("", sample) for sample in ids_from_paths(files)[0]]
 
 
 def titles_of(text: Text, reading: Reading) -> tuple[list[str], int]:
@@ -74,17 +73,18 @@ def worksheet_of(place: Place, reading: Reading) -> tuple[str | None, Reading]:
     return None, reading
 
 
-def read_file(place: Place, reading: Reading) -> SegmentTable:
+def read_file(place: Place, reading: Reading, sample: str) -> SegmentTable:
+    """`sample` stands in where the file names none."""
     sheet, reading = worksheet_of(place, reading)
     with open_text(place, sheet) as text:
         if not has_sam_header(text):
-            return _read_text(text, reading, sample_of_file(place))
+            return _read_text(text, reading, sample)
     with open_binary(place) as stream:
         content = read_whole(stream, place, _MOST_SAM_BYTES)
     named = _SAM_SAMPLE.search(content)
     # The header has a line for every contig. As comments they are passed over, and the lines keep their numbers.
     text = Text(place, io.BytesIO(re.sub(rb"(?m)^@", b"#", content)))
-    return _read_text(text, reading, named[1].decode() if named else sample_of_file(place))
+    return _read_text(text, reading, named[1].decode() if named else sample)
 
 
 def _read_text(text: Text, reading: Reading, sample: str) -> SegmentTable:

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,10 @@ from distperm.errors import InputError, examples
 from distperm.inputs.annotation import Annotation
 from distperm.inputs.builds import check_same_build
 from distperm.inputs.files import extension
+from distperm.inputs.gdc_sheets import barcodes_of, without_sheets
 from distperm.inputs.gene_table import as_text
 from distperm.inputs.layouts import plain
+from distperm.inputs.layouts_samples import GDC_SHEET
 from distperm.inputs.layouts_segments import LOG2_VALUES
 from distperm.inputs.maf import is_maf, maf_columns
 from distperm.inputs.numbers import NumberParser
@@ -21,13 +23,19 @@ from distperm.inputs.overlaps import covered_twice, gene_means
 from distperm.inputs.positions import letters_for_numbers
 from distperm.inputs.segment_columns import are_bare_segments, names_locus, names_segments
 from distperm.inputs.segment_scales import SCALES, goes_negative, judge_scale, scale_clause
-from distperm.inputs.segment_tables import SegmentTable, has_sam_header, read_cells, read_file, titles_of
-from distperm.inputs.text import Text, open_text, trimmed
+from distperm.inputs.segment_tables import (
+    SegmentTable,
+    has_sam_header,
+    read_cells,
+    read_file,
+    samples_of_files,
+    titles_of,
+)
+from distperm.inputs.text import Text, trimmed
 from distperm.options.matrices import Reading
 from distperm.store.matrices import Matrix, check_size, finish_matrix, write_values
 from distperm.store.place import Place
 
-_SHEET = "gdc_sample_sheet"
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _FIRST_ROWS = 60
 
@@ -39,12 +47,10 @@ def is_segments(text: Text, reading: Reading) -> bool:
         return True
     if reading.header != "yes" and are_bare_segments(list(map(trimmed, text.first_rows(0)))):
         return True
-    titles, after = titles_of(text, reading)
-    return names_segments(titles, text.first_rows(after)) and not is_maf(text, reading)
-
-
-def segment_columns(header: list[str], is_seg_file: bool) -> Any:
-    return is_seg_file or names_segments(header, [])
+    with suppress(InputError):  # Where there is no header, the reader of matrices says what is wrong.
+        titles, after = titles_of(text, reading)
+        return names_segments(titles, text.first_rows(after)) and not is_maf(text, reading)
+    return False
 
 
 def _as_cells(frame: pd.DataFrame) -> pd.DataFrame:
@@ -78,40 +84,25 @@ def ingest_segments(
     files: list[Place], name: str, reading: Reading, annotation: Annotation | None, target: Place
 ) -> Matrix:
     """Read a cohort's file, or a file for each sample. GDC's sample sheet may be among them."""
-    if isinstance(files, Text):
-        files, name = [files.place], str(files.place)
     annotation = _with_positions(annotation, name)
-    ids = _ids_of_files([file for file in files if file.name.startswith(_SHEET)])
-    files = [file for file in files if not file.name.startswith(_SHEET)]
-    tables = [read_file(file, reading) for file in files]
+    places = without_sheets(files)
+    tables = [read_file(place, reading, own) for place, own in zip(places, samples_of_files(places), strict=True)]
     matrix, means = _by_gene(tables, name, reading, annotation)
     barcodes = {
         table.rows["sample"].iloc[0]: barcode
-        for file, table in zip(files, tables, strict=True)
-        if (barcode := ids.get(file.name) or ids.get(file.name.removesuffix(".gz")))
-        and table.rows["sample"].nunique() == 1
+        for table, barcode in zip(tables, barcodes_of(files), strict=True)
+        if barcode and table.rows["sample"].nunique() == 1
     }
     matrix.samples = [barcodes.get(sample, sample) for sample in matrix.samples]
     if barcodes:
-        matrix.notes.append(f"The ids of {len(barcodes):,} samples come from {_SHEET}*.tsv.")
+        matrix.notes.append(f"The ids of {len(barcodes):,} samples come from {GDC_SHEET}*.tsv.")
     if unnamed := list(filter(_UUID.fullmatch, matrix.samples)):
         matrix.notes.append(
             f"Some samples are named by aliquot: {examples(unnamed, 2)}. For barcodes, give a folder that holds the "
-            f"files and their cart's {_SHEET}*.tsv."
+            f"files and their cart's {GDC_SHEET}*.tsv."
         )
     write_values(target, name, means, len(matrix.genes), transposed=True)
     return finish_matrix(target, matrix)
-
-
-def _ids_of_files(sheets: list[Place]) -> dict[str, str]:
-    ids: dict[str, str] = {}
-    for sheet in sheets:
-        with open_text(sheet) as text:
-            frame = text.frame().rename(columns=plain)
-        if not {"filename", "sampleid"} <= set(frame):
-            raise InputError(f"{sheet} lacks the column 'File Name' or 'Sample ID'.")
-        ids.update(zip(frame["filename"], frame["sampleid"], strict=True))
-    return ids
 
 
 def _with_positions(annotation: Annotation | None, name: str) -> Annotation:
@@ -138,6 +129,8 @@ def _by_gene(
         f"Read the column {' + '.join(map(repr, titles))}{scale_clause(_scale(segments, titles, name, reading))}; "
         f"each gene of {annotation.name} has their overlap-weighted mean."
     ]
+    if not all(table.names_samples for table in tables):
+        notes.append("With no column of samples, each file is one sample, named by its @RG line or else its path.")
     if unplaced := len(annotation.genes) - len(genes):
         notes.append(f"Genes left out for want of a chromosome, start or end in {annotation.name}: {unplaced:,}.")
     if doubled := covered_twice(segments):
