@@ -33,6 +33,10 @@ class Part:
         return self.kind != ANY_TABLE.name
 
     @property
+    def is_of_genes(self) -> bool:
+        return not GENE_WORDS.isdisjoint(re.split(r"[ ._-]", f"{self.kind} {self.ending}"))
+
+    @property
     def ending(self) -> str:
         return split_name(self.place.name)[1].lower()
 
@@ -58,18 +62,19 @@ def part_of(text: Text, reading: Reading) -> Part | None:
             return Part(text.place, "maf")
         if segments.is_segments(text, reading):
             return Part(text.place, "segments")
-    return sample and Part(text.place, sample.layout.name, sample)
+    return None if sample is None else Part(text.place, sample.layout.name, sample)
 
 
 def probe(place: Place, reading: Reading) -> Part | InputError | None:
-    """Look at the first lines of a file that may be anything."""
+    """Look at the first lines of a file that may be anything. An error means that it is not even text."""
     if extension(place) in NO_TABLES:
         return None
     try:
-        with open_text(place) as text:
+        with open_text(place) as text, suppress(InputError):
             return part_of(text, reading)
     except InputError as error:
         return error
+    return None
 
 
 def find_parts(folder: Place, reading: Reading) -> Parts:
@@ -81,25 +86,33 @@ def find_parts(folder: Place, reading: Reading) -> Parts:
         if not any(step.startswith((".", "__MACOSX")) for step in path.split("/"))
     ]
     sheets = [place for place in places if place.name.startswith(GDC_SHEET)]
-    found = {place: probe(place, reading) for place in places if not place.name.startswith(GDC_SHEET)}
+    found = _probe_all([place for place in places if not place.name.startswith(GDC_SHEET)], reading)
     files = _choose([part for part in found.values() if isinstance(part, Part)], name, reading)
     chosen, endings = {part.place for part in files}, {_ending(part.place) for part in files}
-    rest = [place for place in found if place not in chosen]
-    for place in rest:
-        # A damaged file that is named like the others is a sample's, and must not be lost in silence.
-        ending, fault = _ending(place), found[place]
-        if ending in endings and (ending[0] or not place.name.lower().endswith(".txt")):
-            if isinstance(fault, InputError):
-                raise InputError(f"{fault} If it is no sample's file, move it out of {name}.")
-            if ending[0]:
-                raise InputError(
-                    f"{place} is named like {files[0].place.name}, but is another kind of table. "
-                    f"Write it again, or move it out of {name}."
-                )
+    names, rest = {place.name for place in chosen}, [place for place in found if place not in chosen]
+    # A file that is named like the others is a sample's, and must not be lost in silence.
+    for place in (place for place in rest if _ending(place) in endings):
+        if isinstance(other := found[place], InputError):
+            raise InputError(f"{other} If it is no sample's file, move it out of {name}.")
+        if place.name in names or (other and other.is_sure and other.ending):
+            raise InputError(
+                f"{place} is named like {files[0].place}, but is another kind of table. "
+                f"Write it again, or move it out of {name}."
+            )
     if not rest:
         return Parts(files, sheets)
     others = examples(dict.fromkeys(place.name for place in rest), 4)
     return Parts(files, sheets, [f"Passed over {counted(len(rest), 'other file')} in {name}: {others}."])
+
+
+def _probe_all(places: list[Place], reading: Reading) -> dict[Place, Part | InputError | None]:
+    """A stated layout picks the files that look like it. Only if none does is it forced on them all."""
+    if reading.layout in ("segments", "maf"):
+        found = {place: probe(place, reading.model_copy(update={"layout": None})) for place in places}
+        kinds = {place: part.kind for place, part in found.items() if isinstance(part, Part)}
+        if reading.layout in kinds.values():
+            return found | {place: None for place, kind in kinds.items() if kind != reading.layout}
+    return {place: probe(place, reading) for place in places}
 
 
 def _ending(place: Place) -> tuple[str, str]:
@@ -123,16 +136,16 @@ def _choose(parts: list[Part], name: str, reading: Reading) -> list[Part]:
         lambda group: len(group) > 1,
         lambda group: reading.layer and group[0].sample and group[0].sample.column_named(reading.layer),
         lambda group: group[0].is_sure,
-        lambda group: group[0].sample and not group[0].sample.layout.of_transcripts,
     ):
         kinds = list(filter(is_preferred, kinds)) or kinds
-    if len({group[0].kind for group in kinds}) == 1:
-        kinds = [group for group in kinds if GENE_WORDS & set(re.split(r"[._-]", group[0].ending))] or kinds
+    # Where one tool wrote both for every sample, genes go before transcripts.
+    if len({(group[0].kind.split()[0], len(group)) for group in kinds}) == 1:
+        kinds = [group for group in kinds if group[0].is_of_genes] or kinds
     if len(kinds) > 1:
         found = "; ".join(f"{len(group):,} like {group[0].place}" for group in kinds[:6])
         raise InputError(
-            f"{name} holds several kinds of files: {found}. Name the files of one kind instead of the folder, "
-            "or link them into a folder of their own."
+            f"{name} holds several kinds of files: {found}. Put those of one kind in a folder of their own "
+            f"(links will do), or name with {reading.flag('layer')} a column that only they have."
         )
     return sorted(kinds[0], key=lambda part: part.place.url)
 
@@ -149,7 +162,7 @@ def _merged(groups: list[list[Part]]) -> list[list[Part]]:
 
 
 def _continues(first: list[Part], second: list[Part]) -> bool:
-    ours, theirs = ({split_name(part.place.name)[0] for part in group} for group in (first, second))
+    ours, theirs = ({split_name(part.place.name)[0].partition(".")[0] for part in group} for group in (first, second))
     if first[0].kind != second[0].kind or ours & theirs:
         return False
     if first[0].is_sure or not (first[0].sample and second[0].sample):

@@ -18,7 +18,6 @@ class SampleLayout:
     """For a file with no header, which has exactly `columns`: the id in its first row."""
     labels: dict[str, str] = field(default_factory=dict)
     """Columns about the gene that the tool gives unusual names."""
-    of_transcripts: bool = False
     splits_genes: bool = False
     """A gene whose transcripts do not overlap can take several rows, and not the same ones in each sample."""
 
@@ -59,12 +58,11 @@ SAMPLE_LAYOUTS = (
     ),
     SampleLayout("STAR", ("gene_id", *_STRANDS), _STRANDS, first_id="N_unmapped"),
     SampleLayout("salmon", ("Name", "TPM", "NumReads"), ("TPM", "NumReads")),
-    SampleLayout("kallisto", ("target_id", "est_counts", "tpm"), ("tpm", "est_counts"), of_transcripts=True),
+    SampleLayout("kallisto", ("target_id", "est_counts", "tpm"), ("tpm", "est_counts")),
     SampleLayout(
         "RSEM isoforms",
         ("transcript_id", "expected_count", "IsoPct"),
         ("TPM", "expected_count", "FPKM", "IsoPct"),
-        of_transcripts=True,
     ),
     SampleLayout("RSEM genes", ("gene_id", "expected_count", "TPM"), ("TPM", "expected_count", "FPKM")),
     SampleLayout(
@@ -74,7 +72,7 @@ SAMPLE_LAYOUTS = (
         labels={"Reference": "chromosome"},
         splits_genes=True,
     ),
-    SampleLayout("StringTie transcripts", ("t_name", "t_id", "cov", "FPKM"), ("FPKM", "cov"), of_transcripts=True),
+    SampleLayout("StringTie transcripts", ("t_name", "t_id", "cov", "FPKM"), ("FPKM", "cov")),
     SampleLayout(
         "Cufflinks",
         ("tracking_id", "FPKM", "FPKM_status"),
@@ -88,16 +86,17 @@ SAMPLE_LAYOUTS = (
 
 FILE_TYPES = frozenset("gz bgz bz2 xz zst zip txt tsv csv tab".split())
 TOOL_WORDS = frozenset(
-    "abund abundance abundances augmented call called cnr cns count counts cr ctab data expression featurecounts fpkm "
-    "gene genes htseq isoform isoforms kallisto mirbase21 mirnas out output quant quantification raw readspergene "
-    "results rna_seq rsem salmon seg sf star stringtie t_data tpm tracking transcript transcripts uq".split()
+    "abund abundance abundances af augmented bintest call called cnr cns count counts cr ctab data expression "
+    "featurecounts fpkm gene genes htseq igv isoform isoforms kallisto mirbase21 mirnas modelbegin modelfinal "
+    "out output quant quantification raw readspergene results rna_seq rsem salmon seg segments sf star "
+    "stringtie t_data tpm tracking transcript transcripts uq".split()
 )
 """What tools and pipelines put after the sample's id, in the name of a file or of its folder."""
 GENE_WORDS = frozenset(("gene", "genes"))
 ALIGNMENTS = (".bam", ".sam", ".cram")
 GDC_SHEET = "gdc_sample_sheet"
 NO_TABLES = frozenset(
-    "bai bam bw cram crai fa fasta fastq fq gff gtf h5 h5ad html json log ods parquet pdf png pq rds sam summary "
-    "vcf xls xlsm xlsx yaml yml".split()
+    "bai bam bw cnn cnr cram crai fa fasta fastq fq gff gtf h5 h5ad html json log ods parquet pdf png pq "
+    "rds sam summary vcf xls xlsm xlsx yaml yml".split()
 )
 """Extensions of files that are never one sample's text, and are not opened to find out."""

@@ -13,7 +13,15 @@ import pyarrow.csv
 
 from distperm.errors import InputError, examples
 from distperm.inputs.gene_table import gene_table
-from distperm.inputs.layouts import GENE_COLUMNS, MISSING_NUMBER, SUMMARY_ROWS, is_id_column, is_known_column, plain
+from distperm.inputs.layouts import (
+    GENE_COLUMNS,
+    MISSING_NUMBER,
+    SAMPLE_COLUMNS,
+    SUMMARY_ROWS,
+    is_id_column,
+    is_known_column,
+    plain,
+)
 from distperm.inputs.layouts_samples import ANY_TABLE, SAMPLE_LAYOUTS, SampleLayout
 from distperm.inputs.long import long_columns
 from distperm.inputs.numbers import NumberParser
@@ -22,6 +30,7 @@ from distperm.options.matrices import Reading
 from distperm.store.place import Place
 
 _MOST_COLUMNS = 40
+_SAMPLE_COLUMNS = set(SAMPLE_COLUMNS) - set(GENE_COLUMNS)
 _NUMBER = re.compile(r"(?i)[-+]?[\d.,]*\d(e[-+]?\d+)?")
 
 
@@ -60,14 +69,18 @@ def _holds_numbers(rows: list[list[str]], column: int) -> bool:
 def recognise(text: Text, reading: Reading) -> SampleFile | None:
     """Describe a table as one sample's. Almost any table fits ANY_TABLE, so that takes other files to confirm."""
     rows = text.first_rows(0)
-    first = trimmed(rows[0])
-    is_data = len(first) > 1 and first[0] and not is_known_column(first[0]) and _NUMBER.fullmatch(first[-1])
-    if reading.header == "no" or (is_data and reading.header is None):
-        return _without_header(text, rows)
+    if len(rows[0]) > _MOST_COLUMNS:
+        return None
+    width = max(len(trimmed(row)) for row in rows)
+    if reading.header == "no" or (reading.header is None and _starts_with_data(rows, width)):
+        return _without_header(text, rows, width)
     header, rows = text.header, text.first_rows(text.header_line)
     if len(header) > _MOST_COLUMNS or long_columns(header) or reading.samples_in_rows:
         return None
     names = list(map(plain, header))
+    # A column of samples' names shows that the table holds several. One of numbers may well be called `sample`.
+    if any(name in _SAMPLE_COLUMNS and not _holds_numbers(rows, column) for column, name in enumerate(names)):
+        return None
     layout = next(each for each in SAMPLE_LAYOUTS if not each.first_id and set(map(plain, each.columns)) <= set(names))
     if reading.id_column is not None and plain(reading.id_column) not in names:
         return None
@@ -89,10 +102,14 @@ def recognise(text: Text, reading: Reading) -> SampleFile | None:
     return SampleFile(text.place, layout, header, text.header_line, id_column, choices) if choices else None
 
 
-def _without_header(text: Text, rows: list[list[str]]) -> SampleFile | None:
-    width, start = len(trimmed(rows[0])), text.line_of_row_after(0) - 1
-    if width > _MOST_COLUMNS:
-        return None
+def _starts_with_data(rows: list[list[str]], width: int) -> bool:
+    """Tell whether a number comes before any word in the last column."""
+    cells = (row[width - 1] for row in rows if len(row) >= width and row[width - 1].lower() not in MISSING_NUMBER)
+    return bool(rows[0][0]) and not is_known_column(rows[0][0]) and _NUMBER.fullmatch(next(cells, "")) is not None
+
+
+def _without_header(text: Text, rows: list[list[str]], width: int) -> SampleFile | None:
+    start = text.line_of_row_after(0) - 1
     for layout in SAMPLE_LAYOUTS:
         if layout.first_id == rows[0][0] and len(layout.columns) == width:
             return SampleFile(text.place, layout, list(layout.columns), start, 0, list(layout.values), False)
@@ -169,8 +186,8 @@ def _in_order(file: SampleFile, ids: pa.Array, values: np.ndarray, genes: pa.Arr
             f"{verb} {examples(names.to_pylist(), 3)}" for verb, names in (("lacks", lacking), ("adds", extra)) if names
         ]
         raise InputError(
-            f"{file.place} lists other genes than {model}: it {', and '.join(found)}. One of them may be truncated. "
-            "If they are of two annotations, put each one's files in a folder, and give both folders."
+            f"{file.place} lists other genes than {model}: it {', and '.join(found)}. One of them may be truncated, "
+            "or no sample's file. If they are of two annotations, sort the files into two folders, and give both."
         )
     counts = np.bincount(rows, minlength=len(genes))
     if (counts != 1).any() and not file.layout.splits_genes:

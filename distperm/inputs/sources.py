@@ -59,7 +59,18 @@ def as_one_matrix(sources: list[Any], reading: Reading) -> Parts | None:
 
 def gather(sources: list[Any], reading: Reading) -> list[Any]:
     """Give the sources of whole matrices as they are, and those of one matrix as one list."""
-    return [sources] if len(sources) > 1 and as_one_matrix(sources, reading) else sources
+    if len(sources) == 1:
+        return sources
+    if as_one_matrix(sources, reading):
+        return [sources]
+    # This is what the shell makes of `--by *.cns`.
+    parts = [_part(Place.of(source), reading) for source in sources if isinstance(source, str)]
+    if stray := [part.place for part in parts if part and part.sample is None]:
+        raise InputError(
+            f"{stray[0]} holds segments or mutations, and is among the expression files. "
+            "Give --by their folder, or repeat --by for each file."
+        )
+    return sources
 
 
 def names_that_count(sources: list[Any], reading: Reading) -> list[Any]:
