@@ -27,9 +27,8 @@ def select_groups(selection: Selection, options: OutliersOptions) -> Selection:
     sheet = selection.sheet
     cases, is_case = sheet.listed(group, case), mark_cases(sheet, options)
     if control is None:
-        _check_controls(
-            group, cases, sorted({level_key(value): value for value in sheet.column(group)[~is_case]}.values())
-        )
+        others = {level_key(value): value for value in sheet.column(group)[~is_case]}
+        _check_controls(options, cases, sorted(others.values()))
         return selection
     controls = sheet.listed(group, control)
     if shared := [value for value in cases if level_key(value) in map(level_key, controls)]:
@@ -37,7 +36,7 @@ def select_groups(selection: Selection, options: OutliersOptions) -> Selection:
     return selection.keep(is_case | sheet.equals(group, *controls), f"with another {group} than {case} or {control}")
 
 
-def _check_controls(group: str, cases: list[str], others: list[str]) -> None:
+def _check_controls(options: OutliersOptions, cases: list[str], others: list[str]) -> None:
     if len(others) == 1 and level_key(others[0]) in ABSENCES:
         return
     alike = [
@@ -45,16 +44,20 @@ def _check_controls(group: str, cases: list[str], others: list[str]) -> None:
         for value in others
         if any(_is_respelt(value, case) or (len(others) > 1 and _is_variant(value, case)) for case in cases)
     ]
-    doubtful = [value for value in others if value not in alike and re.fullmatch(DOUBTFUL_VALUES, level_key(value))]
+    settled = set(map(level_key, [*alike, *options.keep_values]))
+    doubtful = [
+        value for value in others if level_key(value) not in settled and re.fullmatch(DOUBTFUL_VALUES, level_key(value))
+    ]
     if not alike and not doubtful:
         return
     doubts = [(alike, f"look like the cases, {examples(cases)}"), (doubtful, "look like missing values")]
     found = ", and some ".join(f"{doubt}: {examples(values, 10)}" for values, doubt in doubts if values)
-    clear = [value for value in others if value not in alike + doubtful]
+    unclear = set(map(level_key, alike + doubtful))
+    clear = [value for value in others if level_key(value) not in unclear]
     controls = shlex.quote(",".join(clear)) if 0 < len(clear) <= 20 else "VALUE,VALUE"
     more = f" To count the like values as cases, give --case {shlex.quote(','.join(cases + alike))}." * bool(alike)
     raise InputError(
-        f"With no --control, all other values of {group!r} would be controls, but some {found}. "
+        f"With no --control, all other values of {options.group!r} would be controls, but some {found}. "
         f"Name the controls, as in --control {controls}, and the other samples are left out.{more}"
     )
 

@@ -113,6 +113,10 @@ def _join(left: Sheet, right: Sheet, link: _Link) -> Sheet:
         list(np.vstack([sheet.table.to_numpy(), [""] * sheet.table.shape[1]])[list(rows)].T)
         for sheet, rows in zip((left, right), zip(*pairs, strict=True), strict=True)
     )
+    if {plain(titles[ours]), plain(right.table.columns[theirs])} <= SAMPLE_TITLES:
+        # Either column then names the samples of both sheets.
+        for ids, others in ((columns[ours], added[theirs]), (added[theirs], columns[ours])):
+            ids[ids == ""] = others[ids == ""]
     own_columns = {plain(title): column for column, title in enumerate(titles) if title}
     for column, (title, cells) in enumerate(zip(right.table.columns, added, strict=True)):
         if (twin := own_columns.get(plain(title))) is not None:
