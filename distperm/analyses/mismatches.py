@@ -44,7 +44,7 @@ def _affixes_between(left: Sequence[str], right: Sequence[str]) -> list[str]:
     ends = [shared_start(sample[::-1] for sample in ids)[::-1] for ids in (left, right)]
     for tried in (*zip(starts + ends), *zip(starts, ends, strict=True), starts, ends, starts + ends):
         affixes = list(dict.fromkeys(filter(None, tried)))
-        if affixes and any(match_samples(left, right, SheetOptions(id_affixes=affixes))):
+        if affixes and any(match_samples(left, right, SheetOptions.check({"id_affixes": affixes}))):
             return affixes
     return []
 

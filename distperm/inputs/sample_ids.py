@@ -24,11 +24,13 @@ _MEASURE = re.compile(rf"^{_any_of(MEASURES)}[-_.: ]+|[-_.: ]{{1,2}}[(\[]?{_any_
 _LONGEST_PATH = 1024
 
 
+@lru_cache(1 << 16)
 def _folded(sample: str) -> str:
     """Ignore case, stray spaces, and the X that R puts before a digit."""
     return re.sub(r"^x(?=[\d.])", "", " ".join(sample.casefold().split()))
 
 
+@lru_cache(1 << 16)
 def _mangled(sample: str) -> str:
     """Also write a dot for other punctuation, as R does."""
     return re.sub(r"[^\w]", ".", _folded(sample))
@@ -37,6 +39,8 @@ def _mangled(sample: str) -> str:
 @lru_cache(1 << 16)
 def _participant_and_type(sample: str) -> tuple[str, str] | None:
     """Read a barcode. A participant's tumour and normal together, in either order, stand for the tumour."""
+    if "tcga" not in sample.lower():
+        return None
     matches = [_BARCODE.fullmatch(part) for part in _NEXT_BARCODE.split(_mangled(sample).replace("_", "."))]
     named = {(match[1], match[2] or "") for match in matches if match}
     if not all(matches) or len({participant for participant, _ in named}) > 1:
