@@ -138,4 +138,4 @@ def _read(source: Any, name: str, worksheet: str | None) -> Sheet:
                 except ValueError as error:
                     raise InputError(f"{place} is truncated, or is not Parquet ({error}).") from None
     with open_text(place, worksheet) as text:
-        return _read_geo(text) or Sheet(str(place), text.frame())
+        return _read_geo(text) or Sheet(str(place), text.frame(), notes=tuple(text.notes))
