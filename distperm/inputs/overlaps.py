@@ -20,15 +20,17 @@ def gene_means(segments: pd.DataFrame, genes: pd.DataFrame) -> Iterator[np.ndarr
     starts, ends = _on_one_axis(genes, chromosomes)
     order = np.argsort(starts, kind="stable")
     sorted_starts, reach = starts[order], np.maximum.accumulate(ends[order])
-    for _, own in segments.groupby("sample", sort=False):
-        own = own[np.isfinite(own["value"])]
-        low, high = _on_one_axis(own, chromosomes)
+    (lows, highs), levels = _on_one_axis(segments, chromosomes), segments["value"].to_numpy()
+    rows = segments.groupby("sample").indices
+    for sample in segments["sample"].unique():
+        own = rows[sample][np.isfinite(levels[rows[sample]])]
+        low, high = lows[own], highs[own]
         first = np.searchsorted(reach, low)
         counts = np.maximum(np.searchsorted(sorted_starts, high, "right") - first, 0)
         segment = np.repeat(np.arange(len(own)), counts)
         gene = order[np.arange(counts.sum()) + np.repeat(first - (np.cumsum(counts) - counts), counts)]
         overlap = np.minimum(high[segment], ends[gene]) - np.maximum(low[segment], starts[gene]) + 1
-        gene, values, overlap = gene[overlap > 0], own["value"].to_numpy()[segment[overlap > 0]], overlap[overlap > 0]
+        gene, values, overlap = gene[overlap > 0], levels[own[segment[overlap > 0]]], overlap[overlap > 0]
         # Averaging about one of its own values gives a gene inside one segment exactly that value.
         means = np.full(len(genes), np.nan)
         means[gene] = values
