@@ -30,6 +30,7 @@ LAYOUTS = {
     "no header or probes": ("", "sample chromosome start end log2", "log2", "log2"),
     "commented": ("#Sample Chr Start Stop Markers LRR", SEG, "log2", "log2"),
     "unlisted sample": ("Biopsy Chr Start End Probes logR", SEG, "log2", "log2"),
+    "named": ("Name Chr Start End Probes logR", SEG, "log2", "log2"),
     "PureCN": ("ID chrom loc.start loc.end seg.mean C", "sample chromosome before after log2 total", "log2", "log2"),
     "FACETS": (
         "ID chrom cnlr.median start end tcn.em lcn.em",
@@ -185,6 +186,18 @@ def test_the_value_and_its_scale(read, content, options, value, scale):
 def test_refusals(read, files, options, message):
     with pytest.raises(InputError, match=message):
         read(files, **options)
+
+
+def test_a_placeholder_and_a_total_are_no_samples(read):
+    content = "ID chrom loc.start loc.end seg.mean\nSample.1 1 1 9000 0.5\n"
+    assert read({"a.seg": content, "b.seg": content}).samples == ["a", "b"]
+    assert read({"c.seg": BOTH + "Total 1 1 9000 -0.5 4\n"}).samples == ["S1"]
+
+
+def test_files_of_one_name_take_their_folders_names(read, tmp_path):
+    for sample in SAMPLES:
+        (tmp_path / sample).mkdir()
+    assert read({f"{sample}/segments.txt": ONE for sample in SAMPLES}).samples == SAMPLES
 
 
 def test_aliquots_take_their_barcodes_from_the_sample_sheet(read):

@@ -138,7 +138,7 @@ MAF_ROLES = {
     "ensembl": _names("EnsemblGeneID gene"),
     "is_default": SEGMENT_ROLES["is_default"],
 }
-UNNAMED_SAMPLES = _names("__UNKNOWN__ TUMOR TUMOUR")
+UNNAMED_SAMPLES = _names("__UNKNOWN__ TUMOR TUMOUR Sample.1")
 """What a caller writes when it was not told the sample."""
 
 SILENT, ALTERING, TRUNCATING = range(3)

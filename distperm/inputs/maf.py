@@ -21,12 +21,11 @@ from distperm.inputs.layouts_segments import (
     ALTERING,
     MAF_ROLES,
     TRUNCATING,
-    UNNAMED_SAMPLES,
     VARIANT_CLASSES,
     find_roles,
 )
 from distperm.inputs.sample_ids import group_columns
-from distperm.inputs.segment_tables import is_default_entry, samples_of_files, worksheet_of
+from distperm.inputs.segment_tables import is_default_entry, is_unnamed, samples_of_files, worksheet_of
 from distperm.inputs.text import Text, open_text
 from distperm.options.matrices import Reading
 from distperm.store.matrices import Matrix, check_size, finish_matrix, genes_per_chunk, write_values
@@ -40,9 +39,9 @@ _SEQUENCED = b"#sequenced_samples:"
 _NO_GENE = MISSING | {"unknown"}
 
 
-def maf_columns(titles: list[str], reading: Reading) -> dict[str, int] | None:
-    """Find the columns by their names. `id_column` names that of the samples, and `layer` that of the classes."""
-    told = {"sample": reading.id_column, "class": reading.layer}
+def maf_columns(titles: list[str], samples: str | None = None, classes: str | None = None) -> dict[str, int] | None:
+    """Find the columns by their usual names, or by those given."""
+    told = {"sample": samples, "class": classes}
     roles = find_roles(titles, MAF_ROLES | {role: (plain(title),) for role, title in told.items() if title})
     return roles if set(roles) >= _NEEDED else None
 
@@ -54,7 +53,7 @@ def is_maf(text: Text, reading: Reading) -> bool:
         return True
     roles = None
     with suppress(InputError):  # Another reader says what is wrong with a file that has no header.
-        roles = maf_columns(text.header, Reading())
+        roles = maf_columns(text.header, reading.id_column)
     if roles is None:
         return False
     # A column named `effect` can as well hold numbers.
@@ -91,7 +90,7 @@ def _read_calls(place: Place, reading: Reading, sample: str) -> tuple[pd.DataFra
     """Give a file's calls, and the samples that a comment lists as sequenced. `sample` stands in for none."""
     sheet, reading = worksheet_of(place, reading)
     with open_text(place, sheet) as text:
-        if not (roles := maf_columns(text.header, reading)):
+        if not (roles := maf_columns(text.header, reading.id_column, reading.layer)):
             raise InputError(
                 f"{place} needs the columns Hugo_Symbol, Tumor_Sample_Barcode and Variant_Classification, and has "
                 f"{examples(text.header, 12)}. Name the samples' column with {reading.flag('id_column')}, and the "
@@ -108,8 +107,7 @@ def _read_calls(place: Place, reading: Reading, sample: str) -> tuple[pd.DataFra
     calls = calls[(calls["class"] != text.header[roles["class"]]) & ((calls["sample"] != "") | (calls["class"] != ""))]
     if "is_default" in calls and reading.id_column is None:
         calls = calls[is_default_entry(calls["is_default"])]
-    samples = calls["sample"].unique()
-    if len(samples) == 1 and plain(samples[0]) in ("", *UNNAMED_SAMPLES):
+    if is_unnamed(calls["sample"]):
         calls = calls.assign(sample=sample)
     elif (unnamed := calls["sample"] == "").any():
         raise InputError(f"{place}: a call in {calls['symbol'][unnamed].iloc[0]!r} has no sample. Add or remove it.")

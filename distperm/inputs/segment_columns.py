@@ -13,20 +13,22 @@ from distperm.options.matrices import Reading
 
 LOCUS = ("chromosome", "start", "end")
 _SEG_ORDER = ("sample", *LOCUS)
+_SEG_WIDTH = 6
+_SAMPLE_OR_GENE = ("id", "name")
 _FEWEST_BASES = 1000
 """A segment that long tells positions from the values of a matrix."""
 
 
 def are_bare_segments(rows: list[list[str]]) -> bool:
     """Tell SEG's five or six columns, with no header, from a matrix with none."""
-    if not all(len(row) in (5, 6) and locus_column(row) == 1 for row in rows):
+    if not all(len(row) in (_SEG_WIDTH - 1, _SEG_WIDTH) and locus_column(row) == 1 for row in rows):
         return False
     spans = [int(row[3]) - int(row[2]) for row in rows if row[2].isdecimal() and row[3].isdecimal()]
     return _repeat([row[0] for row in rows]) and min(spans, default=0) >= 0 and max(spans, default=0) >= _FEWEST_BASES
 
 
 def _repeat(ids: Sequence[str]) -> bool:
-    return 2 * len(set(ids)) <= len(ids)
+    return 0 < 2 * len(set(ids)) <= len(ids)
 
 
 def names_locus(titles: list[str]) -> bool:
@@ -38,15 +40,14 @@ def names_segments(titles: list[str], rows: list[list[str]]) -> bool:
     if not names_locus(titles):
         return False
     roles, names = find_roles(titles, SEGMENT_ROLES), list(map(plain, titles))
-    leading = [title for title in titles[: roles["chromosome"]] if plain(title) != "id"]
-    if any(map(is_id_column, leading)):
-        return False
-    if "sample" in roles:
-        ids = [row[roles["sample"]] for row in rows if len(row) > roles["sample"]]
-        if names[roles["sample"]] != "id" or _repeat(ids):
-            return True
-    has_value = any(set(value) <= set(names) and value[0] not in VAGUE_VALUES for value in VALUES)
-    return has_value or "probes" in roles
+    has_value = "probes" in roles or any(set(value) <= set(names) and value[0] not in VAGUE_VALUES for value in VALUES)
+    names_samples = "sample" in roles and names[roles["sample"]] != "id"
+    for index, name in enumerate(names[: roles["chromosome"]]):
+        if name in _SAMPLE_OR_GENE and _repeat([row[index] for row in rows if len(row) > index]):
+            return has_value or any(vague in names for vague in VAGUE_VALUES) or len(names) <= _SEG_WIDTH
+        if name != "id" and is_id_column(name):
+            return names_samples and has_value
+    return names_samples or has_value
 
 
 def _named(titles: list[str], wanted: str, option: str, name: str) -> int:

@@ -11,8 +11,8 @@ from distperm.errors import InputError
 from distperm.inputs.builds import declared_build
 from distperm.inputs.file_names import ids_from_paths
 from distperm.inputs.files import WORKBOOKS, extension, open_binary, read_whole
-from distperm.inputs.layouts import plain
-from distperm.inputs.layouts_segments import COUNTS_FROM_ZERO, SEGMENT_FILE_WORDS
+from distperm.inputs.layouts import SUMMARY_ROWS, plain
+from distperm.inputs.layouts_segments import COUNTS_FROM_ZERO, SEGMENT_FILE_WORDS, UNNAMED_SAMPLES
 from distperm.inputs.lines import is_idle
 from distperm.inputs.numbers import NumberParser
 from distperm.inputs.positions import as_positions, bare_name, locus_column
@@ -44,6 +44,11 @@ def has_sam_header(text: Text) -> bool:
 
 def is_default_entry(flags: pd.Series) -> pd.Series:
     return ~flags.str.lower().isin(_NOT_DEFAULT)
+
+
+def is_unnamed(samples: pd.Series) -> bool:
+    """Tell whether a column of samples holds only the word that a tool writes when it is told no name."""
+    return samples.nunique() == 1 and plain(samples.iloc[0]) in UNNAMED_SAMPLES
 
 
 def samples_of_files(files: list[Place]) -> list[str]:
@@ -106,6 +111,11 @@ def read_cells(
     frame = frame[frame.iloc[:, roles["start"]] != titles[roles["start"]]] if titles[0] != "1" else frame
     if "is_default" in roles and reading.id_column is None:
         frame = frame[is_default_entry(frame.iloc[:, roles["is_default"]])]
+    if "sample" in roles:
+        ids = frame.iloc[:, roles["sample"]]
+        frame = frame[~ids.isin(list(filter(SUMMARY_ROWS.fullmatch, ids.unique())))]
+        if is_unnamed(ids):
+            del roles["sample"]
 
     def numbers(column: int) -> np.ndarray:
         cells = frame.iloc[:, column].tolist()

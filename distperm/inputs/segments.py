@@ -67,7 +67,7 @@ def is_segment_frame(frame: pd.DataFrame) -> bool:
     if not names_locus([*map(str, frame.index.names), *map(str, frame.columns)]):
         return False
     cells = _as_cells(frame.head(_FIRST_ROWS))
-    return names_segments(list(cells), cells.to_numpy().tolist()) and not maf_columns(list(cells), Reading())
+    return names_segments(list(cells), cells.to_numpy().tolist()) and not maf_columns(list(cells))
 
 
 def from_frame(frame: pd.DataFrame, name: str, reading: Reading, annotation: Annotation | None) -> Matrix:
