@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from distperm import InputError
-from distperm.inputs.maf import ingest_maf, is_maf
+from distperm.inputs.maf import ingest_maf, is_from_maf, is_maf
 from distperm.inputs.text import open_text
 from distperm.options.matrices import Reading
 from distperm.store.place import Place
@@ -29,6 +29,7 @@ def read(tmp_path):
         with open_text(places[0]) as text:
             assert is_maf(text, reading)
         matrix = ingest_maf(places, "the calls", reading, Place.of(tmp_path / "target.zarr"))
+        assert is_from_maf(matrix)
         return pd.DataFrame(matrix.values[:], matrix.genes["gene"].tolist(), matrix.samples)
 
     return read

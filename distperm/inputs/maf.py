@@ -36,6 +36,7 @@ _NEEDED = {"symbol", "sample", "class"}
 _IDS = ["symbol", "entrez", "ensembl"]
 _COUNTED = {"altering": (ALTERING, "protein-altering"), "truncating": (TRUNCATING, "truncating")}
 _SEQUENCED = b"#sequenced_samples:"
+_NOTE = "Read as a MAF:"
 _NO_GENE = MISSING | {"unknown"}
 
 
@@ -59,6 +60,11 @@ def is_maf(text: Text, reading: Reading) -> bool:
     # A column named `effect` can as well hold numbers.
     classes = [row[roles["class"]] for row in text.first_rows(text.header_line) if len(row) > roles["class"]]
     return not classes or any(_harm(name) >= 0 for name in classes if name.lower() not in MISSING)
+
+
+def is_from_maf(matrix: Matrix) -> bool:
+    """Tell whether a matrix has only the genes in which something was called."""
+    return any(note.startswith(_NOTE) for note in matrix.notes)
 
 
 def _harm(variant_class: str) -> int:
@@ -156,7 +162,7 @@ def ingest_maf(files: list[Place], name: str, reading: Reading, target: Place) -
     cells = np.sort(rows[counted] * len(groups) + column_of[codes[counted]])
     write_values(target, name, _indicators(cells, len(genes), len(groups)), len(groups), transposed=False)
     note = (
-        f"Read as a MAF: 1 for a {kind} call ({counted.sum():,} of {len(calls):,} calls), and 0 otherwise. "
+        f"{_NOTE} 1 for a {kind} call ({counted.sum():,} of {len(calls):,} calls), and 0 otherwise. "
         "A sample or a gene that it never names may not have been sequenced, and is missing."
     )
     return finish_matrix(target, Matrix(name, None, genes, [ids[group[0]] for group in groups], notes=[note]))
