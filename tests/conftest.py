@@ -14,6 +14,8 @@ from hypothesis import settings
 
 from distperm.analyses import testing
 from distperm.cli.main import run_command
+from distperm.inputs.sheets import read_sheet
+from distperm.options.sheets import SheetOptions
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
@@ -135,6 +137,10 @@ def web(tmp_path):
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
+
+
+def sheet_of(source):
+    return read_sheet(SheetOptions(samples=source))
 
 
 def in_input_order(result, statistic=None):

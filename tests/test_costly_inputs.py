@@ -5,12 +5,12 @@ import zipfile
 
 import openpyxl
 import pytest
+from conftest import sheet_of
 
 import distperm
 from distperm.inputs import lines
 from distperm.inputs.annotation import read_annotation
 from distperm.inputs.matrices import open_matrix
-from distperm.inputs.sheets import read_sheet
 from distperm.options.matrices import Reading
 from distperm.options.yaml_file import load_yaml
 from distperm.store.place import Place
@@ -28,7 +28,7 @@ READERS = {
     "wide": (read_matrix, b"gene\tS1\tS2\n", b"A\t1\t2\n"),
     "long": (read_matrix, b"Hugo_Symbol\tSample_Id\tValue\n", b"A\tS1\t2\n"),
     "segments": (read_matrix, b"sample\tchrom\tstart\tend\tmean\n", b"S1\t1\t1\t99\t0.5\n"),
-    "sheet": (read_sheet, b"sample\tstatus\n", b"S1\ttumour\n"),
+    "sheet": (sheet_of, b"sample\tstatus\n", b"S1\ttumour\n"),
     "bed": (read_annotation, b"", BED),
     "gtf": (read_annotation, b"", b'1\tx\tgene\t1\t9\t.\t+\t.\tgene_id "A";\n'),
 }
@@ -57,13 +57,13 @@ def test_endless_text_is_refused(tmp_path, monkeypatch, reader, rows, piece):
 @pytest.mark.parametrize(("name", "piece"), [("x.txt.gz", b"\r"), ("x.cls.gz", b"\n")])
 def test_other_endless_sheets_are_refused(tmp_path, name, piece):
     with pytest.raises(distperm.InputError, match="past the limit"):
-        read_sheet(packed(tmp_path, b"", piece, name))
+        sheet_of(packed(tmp_path, b"", piece, name))
 
 
 def test_a_sheet_of_endless_columns_is_refused(tmp_path):
     (tmp_path / "s.tsv").write_bytes((b"sample" + b"\ta" * 100_000 + b"\n") * 2)
     with pytest.raises(distperm.InputError, match="100,000 columns"):
-        read_sheet(str(tmp_path / "s.tsv"))
+        sheet_of(str(tmp_path / "s.tsv"))
 
 
 def test_a_table_padded_to_the_end_of_a_worksheet_is_read(tmp_path):
@@ -102,7 +102,7 @@ def test_a_far_stray_cell_in_ods_is_refused(tmp_path):
         book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
         book.writestr("content.xml", f'<table:table table:name="s">{rows}</table:table>')
     with pytest.raises(distperm.InputError, match="stray cell"):
-        read_sheet(str(tmp_path / "m.ods"))
+        sheet_of(str(tmp_path / "m.ods"))
 
 
 def doubling(first, form, levels=30):

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray
+from conftest import sheet_of
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
@@ -23,7 +24,6 @@ from distperm.inputs import text as text_module
 from distperm.inputs.annotation import read_annotation
 from distperm.inputs.matrices import open_matrix
 from distperm.inputs.numbers import NumberParser
-from distperm.inputs.sheets import read_sheet
 from distperm.options.matrices import Reading
 from distperm.store import matrices
 from distperm.store.place import Place
@@ -305,8 +305,8 @@ SHEET = "sample\tstatus\tage\nS1\ttumour\t61.5\nS2\tnormal\tNA\nS3\ttumour\t40\n
 )
 def test_sheets(tmp_path, content):
     (tmp_path / "s.txt").write_text(content)
-    sheet = read_sheet(str(tmp_path / "s.txt"))
-    sheet = sheet.take(sheet.find(["S3", "S1", "S2"])[0])
+    sheet = sheet_of(str(tmp_path / "s.txt"))
+    sheet = sheet.take(["S3", "S1", "S2"], sheet.rows_of(["S3", "S1", "S2"])[0])
     assert sheet.equals("status", "tumour").tolist() == [True, True, False]
     np.testing.assert_array_equal(sheet.numbers("age"), [40, 61.5, np.nan])
 
@@ -316,9 +316,9 @@ def test_cls(tmp_path, labels, expected):
     (tmp_path / "s.cls").write_text(f"3 2 1\n# A B\n{labels}\n")
     if expected is None:
         with pytest.raises(distperm.InputError, match=r"s\.cls"):
-            read_sheet(str(tmp_path / "s.cls"))
+            sheet_of(str(tmp_path / "s.cls"))
     else:
-        assert read_sheet(str(tmp_path / "s.cls")).column("class").tolist() == list(expected)
+        assert sheet_of(str(tmp_path / "s.cls")).column("class").tolist() == list(expected)
 
 
 ANNOTATIONS = {

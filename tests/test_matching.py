@@ -5,18 +5,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import assert_same, in_input_order
+from conftest import assert_same, in_input_order, sheet_of
 
 import distperm
 from distperm.inputs.gene_ids import AMBIGUOUS, UNMATCHED, match_genes
 from distperm.inputs.gene_table import gene_table
 from distperm.inputs.sample_ids import match_samples
-from distperm.inputs.sheets import read_sheet
-from distperm.options.sheets import SheetOptions
-
-
-def sheet_of(source):
-    return read_sheet(SheetOptions(samples=source))
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from conftest import sheet_of
 from test_inputs import read  # noqa: F401
 
 import distperm
 from distperm.inputs.annotation import read_annotation
-from distperm.inputs.sheets import read_sheet
 
 WIDE = {
     **{
@@ -61,12 +61,13 @@ def test_long_matrix_star_counts_and_empty_series(read, formats):  # noqa: F811
 
 
 def test_sheets(formats):
-    clinical = read_sheet(str(formats / "cbioportal/data_clinical_samples.txt"))
+    clinical = sheet_of(str(formats / "cbioportal/data_clinical_samples.txt"))
     assert clinical.table.shape == (845, 3)
-    assert clinical.take(clinical.find(["TCGA-A2-A04P-01A-31R"])[0]).column("subtype").tolist() == ["basal-like"]
+    ids = ["TCGA-A2-A04P-01A-31R"]
+    assert clinical.take(ids, clinical.rows_of(ids)[0]).column("subtype").tolist() == ["basal-like"]
     for name, sizes in (("Leukemia", [24, 24]), ("all_aml_test", [21, 14])):
         assert (
-            read_sheet(str(formats / f"gct/{name}.cls")).column("class").tolist()
+            sheet_of(str(formats / f"gct/{name}.cls")).column("class").tolist()
             == np.repeat(["ALL", "AML"], sizes).tolist()
         )
 

@@ -9,7 +9,8 @@ import pandas as pd
 
 from distperm.analyses.identity import reading_of
 from distperm.analyses.lifecycle import Context
-from distperm.analyses.samples import Selection, no_match
+from distperm.analyses.mismatches import no_match
+from distperm.analyses.samples import Selection
 from distperm.errors import InputError, examples
 from distperm.inputs.annotation import read_annotation
 from distperm.inputs.containers import copy_matrix

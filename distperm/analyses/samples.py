@@ -17,8 +17,6 @@ from distperm.options.sheets import SampleOptions
 from distperm.stats.design import Design
 from distperm.store.matrices import Matrix
 
-__all__ = ["Selection", "no_match"]
-
 _LARGE_SHARE = 0.2
 
 

@@ -11,7 +11,8 @@ from threadpoolctl import threadpool_limits
 from distperm.analyses.lifecycle import Context, Outcome, keep_array
 from distperm.clusters.job import Arrays, Job, joined, slices
 from distperm.errors import InputError, examples
-from distperm.inputs.sheets import Sheet, read_sheet
+from distperm.inputs.sheet_table import Sheet
+from distperm.inputs.sheets import read_sheet
 from distperm.narration import Narrator, counted
 from distperm.options.analyses import SubtypesOptions
 from distperm.results import Result, open_result
@@ -98,15 +99,18 @@ def _shown_columns(
         sheet = read_sheet(options)
         if sheet.by_position:
             raise InputError(f"{sheet.name} has no sample ids to find the cases by. Give --samples a table with ids.")
-        rows, ids = sheet.find(cases)
-        lacking = [case for case, row in zip(cases, rows, strict=True) if row < 0]
+        rows, ids = sheet.rows_of(cases)
+        lacking = [case for case, own in zip(cases, rows, strict=True) if not own]
         if len(lacking) == len(cases):
             raise InputError(
                 f"No samples in common: the cases are {examples(cases, 3)}, and {sheet.name} has {examples(ids, 3)}."
             )
         if lacking:
             narrator.note(f"{sheet.name} lacks {counted(len(lacking), 'case')}: {examples(lacking)}.")
-        return pd.DataFrame({name: np.where(rows < 0, "", sheet.column(name)[rows]) for name in options.show_columns})
+        for note in sheet.notes:
+            narrator.note(note)
+        sheet = sheet.take(cases, rows)
+        return pd.DataFrame({name: sheet.column(name) for name in options.show_columns})
     sheet = Sheet("The result of `outliers`", stored)
     try:
         return pd.DataFrame({name: sheet.column(name) for name in options.show_columns}, range(len(cases)))

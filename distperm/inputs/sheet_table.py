@@ -184,14 +184,3 @@ class Sheet:
                     "Name the right one with --sample-column."
                 )
         return best, found[best]
-
-    def find(self, samples: list[str]) -> tuple[np.ndarray, pd.Series]:
-        """Give each sample's only row, or -1, and the sheet's column of ids."""
-        matches, ids = self.rows_of(samples)
-        for sample, rows in zip(samples, matches, strict=True):
-            if len(rows) > 1 and len(self.table.iloc[rows].drop_duplicates()) > 1:
-                raise InputError(
-                    f"{self.name} has differing rows for the sample {sample!r}: rows "
-                    f"{examples(self.table.index[rows])}. Keep one of them."
-                )
-        return np.array([rows[0] if rows else -1 for rows in matches]), ids

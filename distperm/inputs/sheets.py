@@ -23,8 +23,6 @@ from distperm.options.sheets import SheetOptions
 from distperm.store.place import Place
 from distperm.store.tables import read_parquet
 
-__all__ = ["Sheet", "read_sheet"]
-
 _MOST_CLS_BYTES, _MOST_PARQUET_BYTES = 1 << 23, 1 << 29
 _MOST_GEO_CELLS = 100_000_000
 

@@ -56,7 +56,7 @@ def workbook_as_text(stream: BinaryIO, place: Place, sheet: str | None) -> tuple
     if status == worksheet.NO_SINGLE_SHEET:
         raise InputError(
             f"{place} has the worksheets {examples(json.loads(output))}, and exactly one with a table is needed. "
-            "For a matrix, name it with --layer or --by-layer; otherwise save that sheet alone."
+            "Name it with --layer or --by-layer for a matrix, or --worksheet for a sample sheet, or save it alone."
         )
     if status:
         raise InputError(

@@ -133,8 +133,8 @@ class OutliersOptions(Testing):
     command = "outliers"
 
     group: str = Field(description="Sheet column that tells cases from controls.")
-    case: Text = Field(description="Its value for the cases.")
-    control: Text | None = Field(None, description="Its value for the controls; by default every other value.")
+    case: Text = Field(description="Its value for the cases; VALUE,VALUE means either.")
+    control: Text | None = Field(None, description="Its value or values for the controls; by default all others.")
     statistic: OutlierStatistics = Field(["lsoss"], description=f"Any of {','.join(OUTLIER_STATISTICS)}, or all.")
     copa_quantile: float = Field(0.9, gt=0, le=1, description="The quantile of the cases that copa takes.")
     min_group: int = Field(2, ge=2, description="Samples that a gene needs in each group.")
