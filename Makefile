@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 
-.PHONY: demo test lint benchmark validation pins
+.PHONY: demo test lint docs benchmark validation pins
 
 demo: .venv/base
 	$(BIN)/distperm demo
@@ -14,6 +14,9 @@ lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: .venv/dev
+	$(BIN)/python docs/generate.py
 
 benchmark: .venv/dev
 	$(BIN)/python -m benchmarks

@@ -1,6 +1,7 @@
 """The docs' examples work, and their tables and links are complete."""
 
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -68,6 +69,13 @@ def test_every_option_is_documented():
         for name, field in model.model_fields.items():
             assert re.search(rf"\| `{name}` \|.*{re.escape(field.description)}", options), name
     assert all(kind in clusters.lower() for kind in KINDS.keys() - {"address"})
+
+
+def test_generated_tables_are_current():
+    generator = runpy.run_path(str(ROOT / "docs/generate.py"))
+    texts = [page.read_text() for page in generator["PAGES"]]
+    assert texts == list(map(generator["renewed"], texts)), "Run `make docs`."
+    assert [name for name, table in generator["tables"]().items() if table not in "".join(texts)] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from distperm.errors import InputError, examples
 from distperm.inputs import maf, segments
 from distperm.inputs.file_names import split_name
-from distperm.inputs.files import extension
+from distperm.inputs.files import extension, open_binary
 from distperm.inputs.layouts import plain
 from distperm.inputs.layouts_samples import ANY_TABLE, GDC_SHEET, GENE_WORDS, NO_TABLES
 from distperm.inputs.sample_files import SampleFile, read_genes, recognise
 from distperm.inputs.text import Text, open_text
+from distperm.inputs.workbooks import is_workbook
 from distperm.narration import counted
 from distperm.options.matrices import Reading
 from distperm.store.place import Place
@@ -70,6 +71,10 @@ def probe(place: Place, reading: Reading) -> Part | InputError | None:
     if extension(place) in NO_TABLES:
         return None
     try:
+        if extension(place) == "xls":  # It may be text under that name. A real one is slow to open.
+            with open_binary(place) as stream:
+                if is_workbook(stream):
+                    return None
         with open_text(place) as text, suppress(InputError):
             return part_of(text, reading)
     except InputError as error:

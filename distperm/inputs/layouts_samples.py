@@ -32,10 +32,10 @@ class SampleLayout:
     @property
     def read(self) -> str:
         if not self.values:
-            return "A file per sample. Its column of numbers, or the one that `layer` names."
+            return "Its column of numbers, or the one that `layer` names."
         default, *others = self.values
         summed = " The rows of a split gene are added up." if self.splits_genes else ""
-        return f"A file per sample. `{default}`, or with `layer` {_listed(tuple(others))}.{summed}"
+        return f"`{default}`, or with `layer` {_listed(tuple(others))}.{summed}"
 
 
 _STRANDS = ("unstranded", "stranded_first", "stranded_second")
@@ -97,6 +97,6 @@ ALIGNMENTS = (".bam", ".sam", ".cram")
 GDC_SHEET = "gdc_sample_sheet"
 NO_TABLES = frozenset(
     "bai bam bw cnn cnr cram crai fa fasta fastq fq gff gtf h5 h5ad html json log ods parquet pdf png pq "
-    "rds sam summary vcf xls xlsm xlsx yaml yml".split()
+    "rds sam summary vcf xlsm xlsx yaml yml".split()
 )
 """Extensions of files that are never one sample's text, and are not opened to find out."""

@@ -9,7 +9,7 @@ import pandas as pd
 from distperm.errors import InputError, examples
 from distperm.inputs import containers, maf, segments
 from distperm.inputs.annotation import Annotation
-from distperm.inputs.files import WORKBOOKS, check_exists, extension
+from distperm.inputs.files import check_exists, extension
 from distperm.inputs.folders import Parts, find_parts, part_of
 from distperm.inputs.joins import join
 from distperm.inputs.long import ingest_long, long_columns
@@ -64,6 +64,10 @@ def holds_segments(source: Any, reading: Reading) -> bool:
     return reading.layout == "segments" if reading.layout else segments.is_segment_frame(source)
 
 
+def _is_long(text: Text, reading: Reading) -> bool:
+    return reading.header != "no" and long_columns(text.header, reading) is not None
+
+
 @dataclass(frozen=True)
 class _Reader:
     name: str
@@ -100,12 +104,8 @@ class _Reader:
         reading, place = self.reading, text.place
         if reading.layout == "per-sample":
             raise InputError(f"{place} has no column of numbers beside its ids, among {examples(text.header)}.")
-        if reading.layer is not None and extension(place) not in WORKBOOKS:
-            raise InputError(f"{place} has no layers, so it has no {reading.layer!r}.")
-        if reading.layout != "wide" and long_columns(text.header):
+        if reading.layout == "long" or (reading.layout is None and _is_long(text, reading)):
             return ingest_long(text, reading, self.target)
-        if reading.layout == "long":
-            raise InputError(f"{place} needs the columns gene, sample and value, and has {examples(text.header)}.")
         return ingest_wide(text, reading, self.target, self.threads)
 
     def _folder(self, place: Place) -> Matrix:

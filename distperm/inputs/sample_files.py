@@ -69,7 +69,7 @@ def _holds_numbers(rows: list[list[str]], column: int) -> bool:
 def recognise(text: Text, reading: Reading) -> SampleFile | None:
     """Describe a table as one sample's. Almost any table fits ANY_TABLE, so that takes other files to confirm."""
     rows = text.first_rows(0)
-    if len(rows[0]) > _MOST_COLUMNS:
+    if len(rows[0]) > _MOST_COLUMNS or text.worksheet is not None:
         return None
     width = max(len(trimmed(row)) for row in rows)
     if reading.header == "no" or (reading.header is None and _starts_with_data(rows, width)):

@@ -28,8 +28,9 @@ def _part(place: Place, reading: Reading) -> Part | None:
         part = probe(place, reading)
         if not isinstance(part, Part):
             return None
-        is_whole = part.sample and not part.is_sure and len(part.sample.choices) > 1
-        return None if is_whole and reading.layout is None and reading.layer is None else part
+        if part.sample and not part.is_sure and len(part.sample.choices) > 1 and reading.layout is None:
+            return part if part.sample.column_named(reading.layer or "") else None
+        return part
     if place.is_web or (place / "zarr.json").exists() or len(place.files()) > _MOST_FILES_OF_A_SAMPLE:
         return None
     try:
