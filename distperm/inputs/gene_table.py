@@ -1,6 +1,7 @@
 """From a source's columns about its genes to the one gene table that the rest uses."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -93,14 +94,16 @@ def gene_table(ids: Sequence[str], others: Mapping[str, Sequence[Any]] | None = 
 def _split_compound_ids(columns: dict[str, Any]) -> None:
     """Read `ERBB2|2064`, `ERBB2 (2064)`, `MSTRG.7|ERBB2` and Ensembl ids into their own columns."""
     ids = columns["gene"]
+    found: dict[str, Any] = defaultdict(lambda: [""] * len(ids), columns)
     for row in [row for row, gene in enumerate(ids) if "|" in gene or gene.endswith(")") or "ENS" in gene]:
         if not (match := next(filter(None, (pattern.fullmatch(ids[row]) for pattern in _COMPOUND_IDS)), None)):
             continue
         symbol, second = match.groupdict().get("symbol"), match["second"]
         if second.isdigit() or without_version(second):
-            columns.setdefault("entrez" if second.isdigit() else "ensembl", [""] * len(ids))[row] = second
+            found["entrez" if second.isdigit() else "ensembl"][row] = second
         if symbol is not None:
-            columns.setdefault("symbol", [""] * len(ids))[row] = "" if symbol == "?" else symbol
+            found["symbol"][row] = "" if symbol == "?" else symbol
+    columns.update(found)
 
 
 def numbered(count: int) -> list[str]:

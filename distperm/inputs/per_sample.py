@@ -5,12 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from distperm.errors import InputError, examples
-from distperm.inputs.file_names import ids_from_paths
+from distperm.errors import examples
+from distperm.inputs.file_names import gdc_barcodes, ids_from_paths
 from distperm.inputs.layouts import plain
 from distperm.inputs.layouts_samples import ALIGNMENTS, ANY_TABLE, GDC_SHEET
 from distperm.inputs.sample_files import SampleFile, read_columns, read_genes
-from distperm.inputs.text import open_text
 from distperm.narration import counted
 from distperm.options.matrices import Reading
 from distperm.store.matrices import Matrix, check_size, finish_matrix, write_values
@@ -19,22 +18,10 @@ from distperm.store.place import Place
 _FILES_PER_THREAD = 8
 
 
-def _barcodes(sheets: list[Place]) -> dict[str, str]:
-    """Map file names to samples, by the sample sheet that GDC's cart offers."""
-    ids: dict[str, str] = {}
-    for sheet in sheets:
-        with open_text(sheet) as text:
-            frame = text.frame().rename(columns=plain)
-        if not {"filename", "sampleid"} <= set(frame):
-            raise InputError(f"{sheet} lacks the column 'File Name' or 'Sample ID'.")
-        ids.update(zip((name.removesuffix(".gz") for name in frame["filename"]), frame["sampleid"], strict=True))
-    return ids
-
-
 def _sample_ids(files: list[SampleFile], titles: list[str], sheets: list[Place]) -> tuple[list[str], str]:
     ids, source = ids_from_paths([file.place for file in files])
     if sheets:
-        barcodes = _barcodes(sheets)
+        barcodes = gdc_barcodes(sheets)
         names = (file.place.name.removesuffix(".gz") for file in files)
         return list(map(barcodes.get, names, ids)), sheets[0].name
     if files[0].layout.name.startswith("GDC"):

@@ -1,6 +1,5 @@
 """A file that holds one sample: telling its layout, and reading its column."""
 
-import contextlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from distperm.errors import InputError, examples
 from distperm.inputs.gene_table import gene_table
@@ -25,7 +23,8 @@ from distperm.inputs.layouts import (
 from distperm.inputs.layouts_samples import ANY_TABLE, SAMPLE_LAYOUTS, SampleLayout
 from distperm.inputs.long import long_columns
 from distperm.inputs.numbers import NumberParser
-from distperm.inputs.text import Text, open_text, trimmed
+from distperm.inputs.text import MOST_TABLE_ROWS, Text, open_text, trimmed
+from distperm.inputs.text_columns import cut_columns
 from distperm.options.matrices import Reading
 from distperm.store.place import Place
 
@@ -121,25 +120,20 @@ def _without_header(text: Text, rows: list[list[str]], width: int) -> SampleFile
 
 
 def _cells(text: Text, file: SampleFile, wanted: list[int]) -> tuple[list[pa.Array], Sequence[int]]:
-    """Give some columns as text, and the rows' line numbers. Only an irregular file is cut up in Python."""
-    lines = [line for _, block in text.blocks(file.start) for line in block]
-    names, first = list(map(str, range(len(file.header)))), file.start + 1
-    with contextlib.suppress(pa.ArrowInvalid):
-        table = pa.csv.read_csv(
-            pa.py_buffer(b"".join(lines)),
-            pa.csv.ReadOptions(column_names=names, use_threads=False),
-            pa.csv.ParseOptions(delimiter=text.separator),
-            pa.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()), include_columns=[names[c] for c in wanted]
-            ),
-        )
-        columns = [pc.utf8_trim_whitespace(column.combine_chunks()) for column in table.columns]
-        if len(table) == len(lines) and pc.index(columns[0], "").as_py() < 0:
-            return columns, range(first, first + len(lines))
-    rows = text.rows(first, lines, len(names))
-    if not rows:
+    lines: list[bytes] = []
+    for _, block in text.blocks(file.start):
+        lines += block
+        if len(lines) > MOST_TABLE_ROWS:
+            raise InputError(f"{file.place} is past the limit of {MOST_TABLE_ROWS:,} rows for one sample's file.")
+    columns, numbers = cut_columns(text, file.start + 1, lines, len(file.header), wanted)
+    if not numbers:
         raise InputError(f"{file.place} has a header but no rows of data.")
-    return [pa.array([row[column] for row in rows.values()], pa.string()) for column in wanted], list(rows)
+    return columns, numbers
+
+
+def _as_lines(cells: pa.Array) -> bytes:
+    one_row = pa.ListArray.from_arrays([0, len(cells)], pc.replace_substring(cells, "\n", " "))
+    return bytes(pc.binary_join(one_row, "\n")[0].as_buffer()) + b"\n"
 
 
 def _is_gene(ids: pa.Array) -> np.ndarray:
@@ -170,7 +164,8 @@ def read_columns(files: Sequence[SampleFile], genes: pa.Array, model: Place, rea
         with open_text(file.place) as text:
             (ids, cells), lines = _cells(text, file, [file.id_column, column])
         numbers = NumberParser(reading.decimal, commas_expected=text.separator == ";")
-        values = numbers.parse_cells(cells.to_pylist(), text.locator(lines, [file.header[column]]))
+        values = numbers.parse(_as_lines(cells), ord("\n"), text.locator(lines, [file.header[column]]))
+        assert values is not None
         numbers.finish()
         kept = _is_gene(ids)
         ids, values = ids.filter(kept), values[kept]
