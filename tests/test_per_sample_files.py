@@ -78,6 +78,8 @@ TOOLS = {
     ),
     "HTSeq and other tables": ("{s}.htseq.counts", "", "{g} {v}", "__no_feature\t9\n__too_low_aQual\t9\n"),
     "HTSeq with symbols": ("{s}_counts.txt", "", "{g} A {v}", "__no_feature\t\t9\n"),
+    "a title and no header": ("{s}.txt", "Counts of May\n\n", "{g} {v}", ""),
+    "an empty first column": ("{s}.txt", "", " {g} {v}", ""),
     "a titled column": ("{s}.tsv", "gene\tcount\n", "{g} {v}", ""),
     "a column named after its sample": ("file{n}.tsv", "gene\t{s}\n", "{g} {v}", ""),
 }
@@ -213,6 +215,14 @@ def test_a_damaged_file_is_never_passed_over(read, damage, message):
     file.write_text(damage(file.read_text()))
     with pytest.raises(InputError, match=f"S1_quant/quant.sf.*{message}"):
         read()
+
+
+def test_row_numbers_are_no_ids(read):
+    Path("quant").mkdir()
+    for seed, (sample, column) in enumerate((matrix := some_matrix()).items()):
+        shuffled = column.sample(frac=1, random_state=seed)
+        pd.DataFrame({"locus_tag": shuffled.index, "n": shuffled.to_numpy()}).to_csv(f"quant/{sample}.csv")
+    assert_equal(read().sort_index(), matrix)
 
 
 def test_the_rows_of_a_split_gene_are_added(read):

@@ -13,6 +13,7 @@ from distperm.clusters.job import Arrays, Job
 from distperm.errors import InputError, examples
 from distperm.inputs.gene_ids import AMBIGUOUS, UNMATCHED, GeneMatch
 from distperm.inputs.gene_table import gene_table
+from distperm.inputs.maf import is_from_maf
 from distperm.narration import counted
 from distperm.options.analyses import ExplainOptions
 from distperm.options.syntax import Term, parse_rule
@@ -117,13 +118,12 @@ def _match_genes(job: Job, cohort: Cohort, by: Matrix, explanatory: Grid) -> np.
     for code, problem in ((UNMATCHED, "not in"), (AMBIGUOUS, "repeated, with differing values, in")):
         if len(lost := ids[rows == code]):
             job.narrator.note(f"Not tested: {counted(len(lost), 'gene')} {problem} {by.name}: {examples(lost)}.")
-    unused = np.setdiff1d(
-        np.arange(len(by.genes)), [*rows, *(row for each in match.candidates.values() for row in each)]
-    )
-    for name, other, genes, lacked in (
-        (by.name, "the expression", ids, ids[rows == UNMATCHED]),
-        ("The expression", by.name, by.genes["gene"], by.genes["gene"].iloc[unused]),
-    ):
+    met = [*rows, *(row for candidates in match.candidates.values() for row in candidates)]
+    unused = np.setdiff1d(np.arange(len(by.genes)), met)
+    sides = [("The expression", by.name, by.genes["gene"], by.genes["gene"].iloc[unused])]
+    if not is_from_maf(by):  # A MAF names only the genes that are mutated.
+        sides.append((by.name, "the expression", ids, ids[rows == UNMATCHED]))
+    for name, other, genes, lacked in sides:
         if 5 * len(lacked) > len(genes):
             job.narrator.caution(
                 f"{name} lacks {len(lacked):,} of the {len(genes):,} genes of {other}, such as "

@@ -3,10 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from distperm.errors import InputError
-from distperm.inputs.layouts import plain
 from distperm.inputs.layouts_samples import FILE_TYPES, TOOL_WORDS
-from distperm.inputs.text import open_text
 from distperm.store.place import Place
 from distperm.urls import public_name
 
@@ -45,15 +42,3 @@ def ids_from_paths(files: Sequence[Place]) -> tuple[list[str], str]:
     folders = folders or ["_".join(parts) for parts in zip(*reversed(levels), strict=True)]
     shortened = _without_shared_words(folders)
     return shortened if all(shortened) else folders, "the names of the files' folders"
-
-
-def gdc_barcodes(sheets: list[Place]) -> dict[str, str]:
-    """Map file names, without `.gz`, to samples, by the sample sheet that GDC's cart offers."""
-    ids: dict[str, str] = {}
-    for sheet in sheets:
-        with open_text(sheet) as text:
-            frame = text.frame().rename(columns=plain)
-        if not {"filename", "sampleid"} <= set(frame):
-            raise InputError(f"{sheet} lacks the column 'File Name' or 'Sample ID'.")
-        ids.update(zip((name.removesuffix(".gz") for name in frame["filename"]), frame["sampleid"], strict=True))
-    return ids

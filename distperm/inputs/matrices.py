@@ -91,7 +91,7 @@ class _Reader:
         if suffix == "h5ad":
             with containers.open_h5ad(place) as file:
                 return containers.ingest_anndata(file, self.name, reading, self.target)
-        if suffix in ("parquet", "pq") and reading.layer is None:
+        if suffix in ("parquet", "pq"):
             return containers.ingest_parquet(place, reading, self.target)
         with open_text(place, reading.layer) as text:
             part = part_of(text, reading)

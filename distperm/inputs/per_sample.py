@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from distperm.errors import examples
-from distperm.inputs.file_names import gdc_barcodes, ids_from_paths
+from distperm.inputs.file_names import ids_from_paths
+from distperm.inputs.gdc_sheets import barcodes_of
 from distperm.inputs.layouts import plain
 from distperm.inputs.layouts_samples import ALIGNMENTS, ANY_TABLE, GDC_SHEET
 from distperm.inputs.sample_files import SampleFile, read_columns, read_genes
@@ -21,9 +22,8 @@ _FILES_PER_THREAD = 8
 def _sample_ids(files: list[SampleFile], titles: list[str], sheets: list[Place]) -> tuple[list[str], str]:
     ids, source = ids_from_paths([file.place for file in files])
     if sheets:
-        barcodes = gdc_barcodes(sheets)
-        names = (file.place.name.removesuffix(".gz") for file in files)
-        return list(map(barcodes.get, names, ids)), sheets[0].name
+        barcodes = barcodes_of([*(file.place for file in files), *sheets])
+        return [barcode or own for barcode, own in zip(barcodes, ids, strict=True)], sheets[0].name
     if files[0].layout.name.startswith("GDC"):
         return ids, f"{source}; a {GDC_SHEET}*.tsv in the folder would give barcodes"
     # featureCounts titles the column with the path of the alignment, which is seldom a better id than the file's name.

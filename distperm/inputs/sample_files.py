@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from distperm.errors import InputError, examples
-from distperm.inputs.gene_table import gene_table
+from distperm.inputs.gene_table import gene_table, is_row_number
 from distperm.inputs.layouts import (
     GENE_COLUMNS,
     MISSING_NUMBER,
@@ -23,14 +23,14 @@ from distperm.inputs.layouts import (
 from distperm.inputs.layouts_samples import ANY_TABLE, SAMPLE_LAYOUTS, SampleLayout
 from distperm.inputs.long import long_columns
 from distperm.inputs.numbers import NumberParser
-from distperm.inputs.text import MOST_TABLE_ROWS, Text, open_text, trimmed
+from distperm.inputs.text import MOST_TABLE_ROWS, Text, open_text
 from distperm.inputs.text_columns import cut_columns
 from distperm.options.matrices import Reading
 from distperm.store.place import Place
 
 _MOST_COLUMNS = 40
 _SAMPLE_COLUMNS = set(SAMPLE_COLUMNS) - set(GENE_COLUMNS)
-_NUMBER = re.compile(r"(?i)[-+]?[\d.,]*\d(e[-+]?\d+)?")
+_NUMBER = re.compile(r"(?i)[-+]?([\d.,]*\d(e[-+]?\d+)?|inf|infinity)")
 
 
 @dataclass(frozen=True)
@@ -70,9 +70,9 @@ def recognise(text: Text, reading: Reading) -> SampleFile | None:
     rows = text.first_rows(0)
     if len(rows[0]) > _MOST_COLUMNS or text.worksheet is not None:
         return None
-    width = max(len(trimmed(row)) for row in rows)
+    start, width = text.first_full_row()
     if reading.header == "no" or (reading.header is None and _starts_with_data(rows, width)):
-        return _without_header(text, rows, width)
+        return _without_header(text, start, width)
     header, rows = text.header, text.first_rows(text.header_line)
     if len(header) > _MOST_COLUMNS or long_columns(header) or reading.samples_in_rows:
         return None
@@ -83,9 +83,9 @@ def recognise(text: Text, reading: Reading) -> SampleFile | None:
     layout = next(each for each in SAMPLE_LAYOUTS if not each.first_id and set(map(plain, each.columns)) <= set(names))
     if reading.id_column is not None and plain(reading.id_column) not in names:
         return None
-    usual_id = layout.columns[0] if layout.columns else next(filter(is_id_column, header[:2]), header[0])
-    id_column = names.index(plain(reading.id_column or usual_id))
-    ignored = set(map(plain, reading.ignore_columns))
+    named = reading.id_column or next(iter(layout.columns), None) or next(filter(is_id_column, header[:2]), None)
+    id_column = _first_with_ids(rows) if named is None else names.index(plain(named))
+    ignored = {"", *map(plain, reading.ignore_columns)}
     others = [
         name
         for column, name in enumerate(header)
@@ -104,19 +104,27 @@ def recognise(text: Text, reading: Reading) -> SampleFile | None:
 def _starts_with_data(rows: list[list[str]], width: int) -> bool:
     """Tell whether a number comes before any word in the last column."""
     cells = (row[width - 1] for row in rows if len(row) >= width and row[width - 1].lower() not in MISSING_NUMBER)
-    return bool(rows[0][0]) and not is_known_column(rows[0][0]) and _NUMBER.fullmatch(next(cells, "")) is not None
+    corner = rows[0][_first_with_ids(rows) if len(rows[0]) > 1 else 0]
+    return bool(corner) and not is_known_column(corner) and _NUMBER.fullmatch(next(cells, "")) is not None
 
 
-def _without_header(text: Text, rows: list[list[str]], width: int) -> SampleFile | None:
-    start = text.line_of_row_after(0) - 1
+def _first_with_ids(rows: list[list[str]]) -> int:
+    """Pass over an empty first column, or one that counts the rows: by it, files in any order would seem to agree."""
+    cells = [row[0] for row in rows]
+    return int(not any(cells) or (min(map(len, rows)) > 2 and is_row_number(cells)))
+
+
+def _without_header(text: Text, start: int, width: int) -> SampleFile | None:
+    rows = text.first_rows(start)
     for layout in SAMPLE_LAYOUTS:
         if layout.first_id == rows[0][0] and len(layout.columns) == width:
             return SampleFile(text.place, layout, list(layout.columns), start, 0, list(layout.values), False)
-    if [column for column in range(1, width) if _holds_numbers(rows, column)] != [width - 1]:
+    own = _first_with_ids(rows)
+    if [column for column in range(own + 1, width) if _holds_numbers(rows, column)] != [width - 1]:
         return None
     # HTSeq puts any further attributes, usually the symbol, between the id and the count.
-    header = ["id", *["gene"] * (width - 2), "value"]
-    return SampleFile(text.place, ANY_TABLE, header, start, 0, ["value"], False)
+    header = [*[""] * own, "id", *["gene"] * (width - own - 2), "value"]
+    return SampleFile(text.place, ANY_TABLE, header, start, own, ["value"], False)
 
 
 def _cells(text: Text, file: SampleFile, wanted: list[int]) -> tuple[list[pa.Array], Sequence[int]]:

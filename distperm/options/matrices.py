@@ -28,8 +28,8 @@ class Reading(Options):
     ignore_columns: Names = Field([], description="Columns that describe the rows and hold no values: NAME,NAME.")
     keep_columns: Names = Field([], description="Columns to read as values, although they look like annotation.")
     decimal: Literal["point", "comma"] | None = Field(None, description="The decimal mark, where 1,234 is ambiguous.")
-    segment_scale: Literal["log2", "copies"] | None = Field(
-        None, description="Whether segments hold log2 ratios or total copy numbers."
+    segment_scale: Literal["log2", "ratio", "copies"] | None = Field(
+        None, description="Whether segments hold log2 ratios, linear ratios or total copy numbers."
     )
     variants: Literal["altering", "truncating"] = Field("altering", description="Which calls of a MAF count as 1.")
     _prefix: str = PrivateAttr("")
