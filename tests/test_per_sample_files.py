@@ -185,17 +185,27 @@ def test_two_tools_in_one_folder_need_a_choice(read):
 def test_an_unknown_tool_needs_its_column_named(read):
     Path("quant").mkdir()
     for sample, column in (matrix := some_matrix()).items():
-        pd.DataFrame({"reads": column, "depth": 3}).rename_axis("feature").to_csv(f"quant/{sample}.csv")
-    with pytest.raises(InputError, match="--layer among 'reads', 'depth'"):
-        read()
-    assert_equal(read(layer="reads"), matrix)
+        pd.DataFrame({"reads": column, "RPKM": 3}).rename_axis("feature").to_csv(f"quant/{sample}.csv")
+    for source in ("quant", [f"quant/{sample}.csv" for sample in matrix]):
+        with pytest.raises(InputError, match="--layer among 'reads', 'RPKM'"):
+            read(source)
+        assert_equal(read(source, layer="reads"), matrix)
 
 
 def test_other_tables_of_numbers_are_no_samples(read):
     write("HTSeq with symbols", matrix := some_matrix())
     matrix.sum().to_csv("quant/library_sizes.tsv", sep="\t", header=False)
     matrix.to_csv("quant/all_counts.txt", sep="\t")
+    Path("quant/old_counts.txt").write_text("File\tName\tSize\tType\nFile\tx\t33\tTXT\n")
     assert_equal(read(), matrix)
+
+
+def test_a_matrix_and_its_sheet_are_no_samples(read):
+    Path("quant").mkdir()
+    some_matrix().to_csv("quant/expression.csv")
+    Path("quant/ages.csv").write_text("id,age\nS0,50\nS1,60\n")
+    with pytest.raises(InputError, match="name the files themselves"):
+        read()
 
 
 @pytest.mark.parametrize(
@@ -214,6 +224,13 @@ def test_a_damaged_file_is_never_passed_over(read, damage, message):
     file = Path(write("salmon", some_matrix())[1])
     file.write_text(damage(file.read_text()))
     with pytest.raises(InputError, match=f"S1_quant/quant.sf.*{message}"):
+        read()
+
+
+def test_a_first_row_that_looks_like_a_header_costs_no_sample(read):
+    file = Path(write("HTSeq and other tables", some_matrix())[1])
+    file.write_text(file.read_text().replace("G0\t", "G0\tabout ", 1))
+    with pytest.raises(InputError, match=r"S1.htseq.counts.*lacks 'G0'"):
         read()
 
 
@@ -242,6 +259,7 @@ def test_the_rows_of_a_split_gene_are_added(read):
         ("x/1/quant.sf x/2/quant.sf y/1/quant.sf", "x_1 x_2 y_1"),
         ("x/sample.tsv y/sample.tsv", "x y"),
         ("x/quant.sf", "x"),
+        ("a/GSM11_liver.txt.gz a/GSM12_lung.txt.gz", "GSM11 GSM12"),
     ],
 )
 def test_ids_from_paths(paths, ids):

@@ -10,6 +10,7 @@ from distperm.urls import public_name
 _WORD = f"({'|'.join(sorted(TOOL_WORDS))})"
 _TYPES = re.compile(rf"(?i)(\.({'|'.join(sorted(FILE_TYPES))}))+$")
 _DOTTED_WORDS = re.compile(rf"(?i)((^|\.){_WORD})+$")
+_GEO_SAMPLE = re.compile(r"GSM\d+(?=_)")
 # STAR joins its own name to the prefix that it is given.
 _LAST_WORD = re.compile(rf"(?i)((^|[._-]+){_WORD}|[._-]*readspergene)$")
 
@@ -32,6 +33,9 @@ def _without_shared_words(names: list[str]) -> list[str]:
 def ids_from_paths(files: Sequence[Place]) -> tuple[list[str], str]:
     """Give each file's sample, and say where the ids come from."""
     names = [_TYPES.sub("", file.name) for file in files]
+    accessions = [found[0] for found in map(_GEO_SAMPLE.match, names) if found]
+    if len(set(accessions)) == len(files):
+        return accessions, "the GEO accessions in the files' names"
     stems = [_DOTTED_WORDS.sub("", name) for name in _without_shared_words(names)]
     # From the nearest folder upwards, the levels that tell some of the files apart.
     upwards = zip(*(reversed(public_name(file.url).split("/")[:-1]) for file in files), strict=False)

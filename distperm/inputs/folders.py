@@ -1,85 +1,17 @@
-"""Telling what kind of table a file is, and which of a folder's files make up its matrix."""
+"""Choosing the files of a folder that make up its matrix."""
 
-import re
 from collections import defaultdict
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Hashable
 
 from distperm.errors import InputError, examples
-from distperm.inputs import maf, segments
 from distperm.inputs.file_names import split_name
-from distperm.inputs.files import extension, open_binary
-from distperm.inputs.layouts import plain
-from distperm.inputs.layouts_samples import ANY_TABLE, GDC_SHEET, GENE_WORDS, NO_TABLES
-from distperm.inputs.sample_files import SampleFile, read_genes, recognise
-from distperm.inputs.text import Text, open_text
-from distperm.inputs.workbooks import is_workbook
+from distperm.inputs.files import extension
+from distperm.inputs.layouts_samples import GDC_SHEET
+from distperm.inputs.parts import Part, Parts, probe
+from distperm.inputs.sample_files import read_genes
 from distperm.narration import counted
 from distperm.options.matrices import Reading
 from distperm.store.place import Place
-
-
-@dataclass(frozen=True)
-class Part:
-    """A file that may hold a part of a matrix."""
-
-    place: Place
-    kind: str
-    """`segments`, `maf`, or the name of the layout of `sample`."""
-    sample: SampleFile | None = None
-
-    @property
-    def is_sure(self) -> bool:
-        """Its columns say what it is, which mere ids and numbers do not."""
-        return self.kind != ANY_TABLE.name
-
-    @property
-    def is_of_genes(self) -> bool:
-        return not GENE_WORDS.isdisjoint(re.split(r"[ ._-]", f"{self.kind} {self.ending}"))
-
-    @property
-    def ending(self) -> str:
-        return split_name(self.place.name)[1].lower()
-
-
-@dataclass(frozen=True)
-class Parts:
-    files: list[Part]
-    sheets: list[Place] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-
-
-def part_of(text: Text, reading: Reading) -> Part | None:
-    """Tell what an open file is, unless it can only be a whole matrix or nothing."""
-    if reading.layout in ("wide", "long"):
-        return None
-    if reading.layout in ("segments", "maf"):
-        return Part(text.place, reading.layout)
-    sample = None
-    with suppress(InputError):  # Segments need no header, and the reader of whole matrices says what is wrong.
-        sample = recognise(text, reading)
-    if reading.layout is None and not (sample and sample.layout.columns):
-        if maf.is_maf(text, reading):
-            return Part(text.place, "maf")
-        if segments.is_segments(text, reading):
-            return Part(text.place, "segments")
-    return None if sample is None else Part(text.place, sample.layout.name, sample)
-
-
-def probe(place: Place, reading: Reading) -> Part | InputError | None:
-    """Look at the first lines of a file that may be anything. An error means that it is not even text."""
-    if extension(place) in NO_TABLES:
-        return None
-    try:
-        if extension(place) == "xls":  # It may be text under that name. A real one is slow to open.
-            with open_binary(place) as stream:
-                if is_workbook(stream):
-                    return None
-        with open_text(place) as text, suppress(InputError):
-            return part_of(text, reading)
-    except InputError as error:
-        return error
-    return None
 
 
 def find_parts(folder: Place, reading: Reading) -> Parts:
@@ -124,18 +56,21 @@ def _ending(place: Place) -> tuple[str, str]:
     return split_name(place.name)[1].lower(), extension(place)
 
 
+def no_samples(name: str) -> InputError:
+    return InputError(
+        f"{name} is a folder, but neither a Zarr store nor one with a file for each sample. "
+        "To read whole matrices, name the files themselves."
+    )
+
+
 def _choose(parts: list[Part], name: str, reading: Reading) -> list[Part]:
-    groups: dict[tuple[str, ...], list[Part]] = defaultdict(list)
+    groups: dict[Hashable, list[Part]] = defaultdict(list)
     for part in parts:
-        # Tables of several columns are samples only if they all have the same ones.
-        columns = part.sample.choices if part.sample and not part.is_sure and len(part.sample.choices) > 1 else []
-        groups[part.kind, part.ending, *map(plain, columns)].append(part)
-    kinds = [group for key, group in groups.items() if len(group) > 1 or len(key) == 2 or reading.layer]
+        groups[part.kind, part.ending, part.shape].append(part)
+    # Tables of several columns are samples only if they have the same ones.
+    kinds = [group for group in groups.values() if len(group) > 1 or reading.layer or not group[0].is_open]
     if not kinds:
-        raise InputError(
-            f"{name} is a folder, but neither a Zarr store nor one with a file for each sample. "
-            "To read whole matrices, name the files themselves."
-        )
+        raise no_samples(name)
     kinds = _merged(kinds)
     for is_preferred in (
         lambda group: len(group) > 1,
@@ -148,9 +83,11 @@ def _choose(parts: list[Part], name: str, reading: Reading) -> list[Part]:
         kinds = [group for group in kinds if group[0].is_of_genes] or kinds
     if len(kinds) > 1:
         found = "; ".join(f"{len(group):,} like {group[0].place}" for group in kinds[:6])
+        columns = {tuple(group[0].sample.choices) for group in kinds if group[0].sample}
+        other_way = f", or name with {reading.flag('layer')} a column that only they have" if len(columns) > 1 else ""
         raise InputError(
             f"{name} holds several kinds of files: {found}. Put those of one kind in a folder of their own "
-            f"(links will do), or name with {reading.flag('layer')} a column that only they have."
+            f"(links will do){other_way}."
         )
     return sorted(kinds[0], key=lambda part: part.place.url)
 
@@ -168,11 +105,14 @@ def _merged(groups: list[list[Part]]) -> list[list[Part]]:
 
 def _continues(first: list[Part], second: list[Part]) -> bool:
     ours, theirs = ({split_name(part.place.name)[0].partition(".")[0] for part in group} for group in (first, second))
-    if first[0].kind != second[0].kind or ours & theirs:
+    one, other = first[0], second[0]
+    if one.kind != other.kind or ours & theirs or ((one.is_open or other.is_open) and one.shape != other.shape):
         return False
-    if first[0].is_sure or not (first[0].sample and second[0].sample):
+    if one.is_sure or one.sample is None or other.sample is None:
         return True
-    if len(first[0].sample.choices) != len(second[0].sample.choices):
-        return False
     # A table of library sizes has the same shape as HTSeq's counts.
-    return not set(read_genes(first[0].sample)[0].to_pylist()).isdisjoint(read_genes(second[0].sample)[0].to_pylist())
+    genes = set(read_genes(one.sample)[0].to_pylist())
+    try:
+        return not genes.isdisjoint(read_genes(other.sample)[0].to_pylist())
+    except InputError:
+        return one.shape == other.shape  # Then it is a damaged sample, and reading it will say how.

@@ -84,10 +84,11 @@ SAMPLE_LAYOUTS = (
     ANY_TABLE,
 )
 
-FILE_TYPES = frozenset("gz bgz bz2 xz zst zip txt tsv csv tab".split())
+FILE_TYPES = frozenset("gz bgz bz2 xz zst zip txt tsv csv tab xls".split())
 TOOL_WORDS = frozenset(
     "abund abundance abundances af augmented bintest call called cnr cns count counts cr ctab data expression "
-    "featurecounts fpkm gene genes htseq igv isoform isoforms kallisto mirbase21 mirnas modelbegin modelfinal "
+    "featurecounts fpkm gene genes htseq igv isoform isoforms kallisto level3betas "
+    "methylation_array sesame mirbase21 mirnas modelbegin modelfinal "
     "out output quant quantification raw readspergene results rna_seq rsem salmon seg segments sf star "
     "stringtie t_data tpm tracking transcript transcripts uq".split()
 )

@@ -10,10 +10,11 @@ from distperm.errors import InputError, examples
 from distperm.inputs import containers, maf, segments
 from distperm.inputs.annotation import Annotation
 from distperm.inputs.files import check_exists, extension
-from distperm.inputs.folders import Parts, find_parts, part_of
+from distperm.inputs.folders import find_parts, no_samples
 from distperm.inputs.joins import join
 from distperm.inputs.long import ingest_long, long_columns
 from distperm.inputs.objects import from_object
+from distperm.inputs.parts import Parts, part_of
 from distperm.inputs.per_sample import ingest_samples
 from distperm.inputs.sources import as_one_matrix, name_of
 from distperm.inputs.text import Text, open_text
@@ -119,7 +120,10 @@ class _Reader:
             return containers.open_foreign_zarr(place, self.reading, self.target)
         if (place / "values/zarr.json").exists():
             raise InputError(f"{place} is an unfinished store. Ingest its source again, with --overwrite.")
-        return self._parts(find_parts(place, self.reading))
+        parts = find_parts(place, self.reading)
+        if len(parts.files) == 1 and not parts.files[0].is_sure and self.reading.layout is None:
+            raise no_samples(self.name)
+        return self._parts(parts)
 
     def _parts(self, parts: Parts) -> Matrix:
         places = [*(part.place for part in parts.files), *parts.sheets]

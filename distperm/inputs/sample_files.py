@@ -92,6 +92,7 @@ def recognise(text: Text, reading: Reading) -> SampleFile | None:
         if column != id_column
         and names[column] not in GENE_COLUMNS
         and names[column] not in ignored
+        and not names[column].endswith("length")
         and _holds_numbers(rows, column)
     ]
     usual = [header[names.index(plain(name))] for name in layout.values if plain(name) in names]

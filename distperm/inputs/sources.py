@@ -5,9 +5,11 @@ from typing import Any
 from distperm.errors import InputError
 from distperm.inputs.file_names import ids_from_paths
 from distperm.inputs.files import check_exists
-from distperm.inputs.folders import Part, Parts, find_parts, probe
+from distperm.inputs.folders import find_parts
 from distperm.inputs.layouts import plain
 from distperm.inputs.layouts_samples import GDC_SHEET
+from distperm.inputs.measures import is_measure
+from distperm.inputs.parts import Part, Parts, probe
 from distperm.narration import counted
 from distperm.options.matrices import Reading
 from distperm.store.place import Place
@@ -28,8 +30,9 @@ def _part(place: Place, reading: Reading) -> Part | None:
         part = probe(place, reading)
         if not isinstance(part, Part):
             return None
-        if part.sample and not part.is_sure and len(part.sample.choices) > 1 and reading.layout is None:
-            return part if part.sample.column_named(reading.layer or "") else None
+        if part.sample and part.is_open and reading.layout is None:
+            is_sample = part.sample.column_named(reading.layer or "") or all(map(is_measure, part.sample.choices))
+            return part if is_sample else None
         return part
     if place.is_web or (place / "zarr.json").exists() or len(place.files()) > _MOST_FILES_OF_A_SAMPLE:
         return None
