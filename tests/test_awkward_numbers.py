@@ -17,6 +17,7 @@ def test_float32_keeps_the_ties_of_the_numbers_that_it_stands_for(name, options)
     values = np.random.default_rng(0).integers(70, 77, (100, 10)) / 10
     options = options | {"samples": pd.DataFrame({"batch": np.arange(10) % 2})}
     double, single = (run(name, values.astype(kind), np.arange(10) < 4, **options) for kind in ("f8", "f4"))
+    double, single = (genes.reset_index() for genes in (double, single))
     assert (single["p_value"] >= double["p_value"]).all()
     # Scores that differ by less than float32 can show tie too, which happens to one gene here.
     assert (single["p_value"] > double["p_value"]).sum() <= 1

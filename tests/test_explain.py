@@ -30,7 +30,7 @@ def test_files_and_frames_give_the_same_table(cli, cohort):
     assert "values above 0.5" in said
     result = distperm.open_result("out")
     assert_same(result, explain(cohort.expression, cohort.by))
-    assert sorted(path.name for path in Path("out").iterdir()) == ["genes.parquet", "genes.tsv", "run.json", "runs"]
+    assert sorted(path.name for path in Path("out").glob("[!.]*")) == ["genes.parquet", "genes.tsv", "run.json", "runs"]
     text = pd.read_csv("out/genes.tsv", sep="\t", dtype=str)
     np.testing.assert_array_equal(list(map(float, text["p_value"])), result.genes["p_value"])
     assert {int(gene[1:]) % 4 for gene in result.genes["gene"][:8]} == {0}

@@ -47,7 +47,7 @@ def test_files_of_one_sample_each_and_their_names(cli, cohort):
     # The same contents in the same order, under other names.
     for old, new in ((files[0], "spare"), (files[1], files[0]), ("spare", files[1])):
         Path(old).rename(new)
-    renamed = distperm.explain([files[1], files[0], *files[2:]], **options | {"seed": 1})
+    renamed = distperm.explain([files[1], files[0], *files[2:]], **options)
     swapped = expression.rename(columns={"S0": "S1", "S1": "S0"})
     np.testing.assert_array_equal(renamed.matrix("expression")[swapped.columns], swapped)
 

@@ -11,8 +11,9 @@ from distperm.errors import DistpermError
 from distperm.inputs.dask_arrays import hash_values
 from distperm.inputs.matrices import holds_segments
 from distperm.inputs.objects import from_object, is_anndata
+from distperm.inputs.sources import names_that_count
 from distperm.options.analyses import Running
-from distperm.options.base import Mark
+from distperm.options.base import Mark, as_list
 from distperm.options.matrices import QualityLimit, Reading
 from distperm.results import Finished, open_result
 from distperm.store import provenance
@@ -81,6 +82,11 @@ class Identity:
             return content or _source_name(source)
 
         described = describe_options(options, identify)
+        # Where each file is a sample, its name is a part of the input.
+        for option in ("expression", "by"):
+            sources = as_list(getattr(options, option, None))
+            if len(sources) > 1 and (names := names_that_count(sources, reading_of(options, option))):
+                described[option] = [*described[option], digest(names)]
         # A function can call or read anything, and a web server does not list a store's files.
         is_certain = None not in contents.values() and not callable(getattr(options, "statistic", None))
         fingerprint = digest([provenance.ALGORITHM, options.command, described])

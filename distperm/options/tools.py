@@ -12,7 +12,7 @@ from distperm.options.matrices import Reading
 class IngestOptions(Reading):
     """Convert a matrix to Zarr once, to use as any input."""
 
-    file: Annotated[Source, Mark.ARGUMENT] = Field(description="A matrix, a segment file or a folder of GDC counts.")
+    file: Annotated[Source, Mark.ARGUMENT] = Field(description="A matrix, segments, a MAF, or a folder of samples.")
     out: Location = Field(description="The store to write, such as X.zarr.")
     annotation: Source = Field(None, description="Gene positions, for a segment file.")
     overwrite: bool = Field(False, description="Replace an ingested store.")
