@@ -6,7 +6,7 @@ from threadpoolctl import threadpool_limits
 
 import distperm
 from benchmarks.harness import SEED, folder, r_seconds, seconds
-from distperm.options.analyses import OUTLIER_STATISTICS
+from distperm.stats.catalog import WITH_CALLS
 from validation import numpy_scores
 
 _DESIGNS = ((100, 50), (100, 91), (1000, 500), (1000, 909))
@@ -30,10 +30,10 @@ def _numpy_test(name, values, cases, permutations):
 
 def against_numpy():
     """times as fast per core as NumPy vectorised over genes; fixed, 10,000 permutations"""
-    table = {name: {} for name in OUTLIER_STATISTICS}
+    table = {name: {} for name in WITH_CALLS}
     for n, cases in _DESIGNS:
         values = np.random.default_rng(SEED).normal(size=(1000, n))
-        for name in OUTLIER_STATISTICS:
+        for name in WITH_CALLS:
             run(values[:16], cases, statistic=name, method="fixed", permutations=16)
             ours = seconds(run, values, cases, statistic=name, method="fixed", workers=1, repeats=1) / 10_000
             with threadpool_limits(1):
@@ -63,7 +63,7 @@ def default_method():
     values = rng.normal(size=(20_000, 600))
     shape = len(values[::3]), 1
     values[::3, :500] += rng.uniform(1, 3, shape) * (rng.random((shape[0], 500)) < rng.uniform(0.1, 0.6, shape))
-    for name in OUTLIER_STATISTICS:
+    for name in WITH_CALLS:
         run(values[:200], 500, statistic=name)
         result = run(values, 500, statistic=name)
         table[name] = {"seconds": result.run["timings"]["Total"], **result.genes["method"].value_counts().astype(str)}

@@ -8,9 +8,9 @@ import pandas as pd
 from scipy import sparse
 
 from benchmarks.harness import SEED, distperm_process, folder, labelled, seconds, write_tsv
-from distperm.analyses.ingest import ingest
 from distperm.narration import Narrator
-from distperm.options.tools import IngestOptions
+from distperm.tools.ingest import ingest
+from distperm.tools.options import IngestOptions
 
 
 def _ingest(path, repeats=3, **options):

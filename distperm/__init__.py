@@ -4,21 +4,32 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from distperm.errors import DistpermError, InputError
+from distperm.version import VERSION
 
 if TYPE_CHECKING:
-    from distperm.api import explain, outliers, run, subtypes
-    from distperm.results import Result, Subtypes, open_result
+    from distperm.analyses.explain.api import explain
+    from distperm.analyses.opening import open_result
+    from distperm.analyses.outliers.api import outliers
+    from distperm.analyses.subtypes.api import subtypes
+    from distperm.analyses.subtypes.result import Subtypes
+    from distperm.comparison.result import Result
+    from distperm.tools.batch import run
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = ["DistpermError", "InputError", "Result", "Subtypes", "explain", "open_result", "outliers", "run", "subtypes"]
+_HOMES = {
+    "Result": "comparison.result",
+    "Subtypes": "analyses.subtypes.result",
+    "open_result": "analyses.opening",
+    "run": "tools.batch",
+}
 
 
 def __getattr__(name: str) -> Any:
     # Importing on first use keeps the numerical libraries out of `distperm --help`.
     if name not in __all__:
         raise AttributeError(f"module 'distperm' has no attribute {name!r}")
-    module = "results" if name in ("Result", "Subtypes", "open_result") else "api"
-    return getattr(importlib.import_module(f"distperm.{module}"), name)
+    return getattr(importlib.import_module(f"distperm.{_HOMES.get(name, f'analyses.{name}.api')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -2,8 +2,10 @@
 
 import re
 import sys
+import threading
 import time
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TextIO
 
@@ -28,14 +30,33 @@ class Narrator:
         self._stream = stream
         self.notes: list[str] = []
         self.warnings: list[str] = []
+        self._held: list[str] | None = None
+        self._suffix, self._speaking = "", threading.RLock()
 
     def afresh(self) -> "Narrator":
         """Give one for another run, with no notes yet."""
         return Narrator(self._stream)
 
+    def waiting(self, name: str) -> "Narrator":
+        """Give one for a run beside others. It holds its sentences back until `take_turn`."""
+        narrator = self.afresh()
+        narrator._held, narrator._suffix = [], f" ({name})"
+        return narrator
+
+    def take_turn(self) -> None:
+        with self._speaking:
+            held, self._held = self._held, None
+            for text in held or ():
+                self.say(text)
+
     def say(self, text: str) -> None:
-        if self._stream is not None:
-            print(printable(text), file=self._stream, flush=True)
+        with self._speaking:
+            if self._held is not None:
+                self._held.append(text)
+            elif self._stream is not None:
+                # A progress bar stands in for the terminal's streams while it is shown.
+                streams = {sys.__stdout__: sys.stdout, sys.__stderr__: sys.stderr}
+                print(printable(text), file=streams.get(self._stream, self._stream), flush=True)  # type: ignore[call-overload]
 
     def note(self, text: str) -> None:
         """Say something that also belongs in run.json and the report."""
@@ -53,25 +74,27 @@ class Narrator:
         print(printable(f"Warning: {text}"), file=sys.stderr, flush=True)
 
     @contextmanager
-    def progress(self, label: str, total: int) -> Iterator[Callable[[], None]]:
-        """Yield a function to call after each of `total` tasks."""
+    def progress(self, totals: Mapping[str, int]) -> Iterator[Callable[[str], None]]:
+        """Take each label's number of tasks, and yield a function to call with a label after each of them."""
         if self._stream is None:
-            yield lambda: None
-        elif sys.stderr.isatty():
+            yield lambda _: None
+        elif sys.stderr.isatty() and self._held is None:
             from rich.console import Console
             from rich.progress import Progress
 
-            with Progress(console=Console(stderr=True), transient=True) as bar:
-                task = bar.add_task(label, total=total)
-                yield lambda: bar.advance(task)
+            with Progress(console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+                bars = {label: bar.add_task(label, total=total) for label, total in totals.items()}
+                yield lambda label: bar.advance(bars[label])
         else:
-            done, logged, spoke = 0, time.monotonic(), False
+            done, spoken, logged = Counter[str](), {"Testing"}, time.monotonic()
 
-            def advance() -> None:
-                nonlocal done, logged, spoke
-                done += 1
-                if time.monotonic() - logged > _LOG_INTERVAL or (done == total and (spoke or label == "Testing")):
-                    print(f"{label}: {done:,} of {counted(total, 'task')} done", file=sys.stderr, flush=True)
-                    logged, spoke = time.monotonic(), True
+            def advance(label: str) -> None:
+                nonlocal logged
+                done[label] += 1
+                if time.monotonic() - logged > _LOG_INTERVAL or (done[label] == totals[label] and label in spoken):
+                    count = f"{done[label]:,} of {counted(totals[label], 'task')} done"
+                    sys.stderr.write(f"{label}: {count}{self._suffix}\n")
+                    logged = time.monotonic()
+                    spoken.add(label)
 
             yield advance

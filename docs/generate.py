@@ -7,10 +7,12 @@ from typing import Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
+from distperm.analyses import ANALYSES
+from distperm.comparison.options import ComparisonOptions
 from distperm.inputs.known_layouts import LAYOUTS
-from distperm.options.analyses import ExplainOptions, OutliersOptions, Running, SubtypesOptions, Testing
 from distperm.options.base import Mark, Options
 from distperm.options.matrices import MatrixOptions
+from distperm.options.running import Running
 from distperm.options.sheets import SheetOptions
 
 PAGES = [Path(__file__).with_name(name) for name in ("inputs.md", "options.md")]
@@ -42,6 +44,9 @@ def _options(model: type[Options], *elsewhere: type[Options]) -> str:
 
 
 def tables() -> dict[str, str]:
+    def shared(model: type[Options]) -> list[type[Options]]:
+        return [base for base in (ComparisonOptions, SheetOptions, Running) if issubclass(model, base)]
+
     return {
         **{
             kind: _table(
@@ -49,12 +54,10 @@ def tables() -> dict[str, str]:
             )
             for kind, entries in LAYOUTS.items()
         },
-        "testing": _options(Testing, MatrixOptions, SheetOptions, Running),
+        "testing": _options(ComparisonOptions, MatrixOptions, SheetOptions, Running),
         "matrix": _options(MatrixOptions),
         "sheet": _options(SheetOptions),
-        "explain": _options(ExplainOptions, Testing),
-        "outliers": _options(OutliersOptions, Testing),
-        "subtypes": _options(SubtypesOptions, SheetOptions, Running),
+        **{name: _options(analysis.options, *shared(analysis.options)) for name, analysis in ANALYSES.items()},
         "running": _options(Running),
     }
 

@@ -12,8 +12,8 @@ import pandas as pd
 import pytest
 from hypothesis import settings
 
-from distperm.analyses import testing
 from distperm.cli.main import run_command
+from distperm.comparison.chunk_test import ChunkTest
 from distperm.inputs.sheets import read_sheet
 from distperm.options.sheets import SheetOptions
 
@@ -102,7 +102,7 @@ def interrupt(cli, monkeypatch):
     """Leave a run unfinished, with three of its six chunks tested."""
 
     def run(command):
-        real = testing._ChunkTest.__call__
+        real = ChunkTest.__call__
         done = []
 
         def fail_later(task, rows):
@@ -112,7 +112,7 @@ def interrupt(cli, monkeypatch):
             return real(task, rows)
 
         with monkeypatch.context() as patch:
-            patch.setattr(testing._ChunkTest, "__call__", fail_later)
+            patch.setattr(ChunkTest, "__call__", fail_later)
             assert "resumes" in cli(f"{command} --chunk-genes 10 --workers 1", status=1)
 
     return run

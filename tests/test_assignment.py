@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import distperm
-from distperm.stats.sharing.classes import assign, coverages
+from distperm.stats.clustering.classes import assign, coverages
 
 SIGNATURES = [np.arange(200) // 50 == number for number in range(2)]
 CORES = [list(range(10)), list(range(10, 20))]

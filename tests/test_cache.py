@@ -12,7 +12,7 @@ from distperm.stats import jit
 
 CODE = """
 import sys, numpy as np
-from distperm.prepare.grid import is_constant
+from distperm.data.lazy import is_constant
 for kind in sys.argv[1:]:
     assert is_constant(np.ones(3, kind)) and not is_constant(np.arange(3).astype(kind))
 print(sum(is_constant.stats.cache_hits.values()))
@@ -45,7 +45,7 @@ def test_a_damaged_cache_is_passed_over(tmp_path):
 def test_the_key_covers_every_file_with_a_kernel_and_no_page(tmp_path):
     package = shutil.copytree(Path(distperm.__file__).parent, tmp_path / "distperm")
     compiled = [path for path in package.rglob("*.py") if re.search("^@(kernel|helper|inline)", path.read_text(), re.M)]
-    assert package / "prepare/grid.py" in compiled
+    assert package / "data/lazy.py" in compiled
     key = jit.kernel_sources(package)
     assert all(path.read_bytes() in key for path in compiled)
     assert (package / "report/page.py").read_bytes() not in key

@@ -10,7 +10,7 @@ import distperm
 from distperm.stats.catalog import lookup
 from distperm.stats.design import Design
 from distperm.stats.engine import permutation_test
-from distperm.stats.genes import Genes
+from distperm.stats.genes import GeneBatch
 from distperm.stats.pvalues import Sampling
 from validation import calibration, tails
 
@@ -34,7 +34,7 @@ def bins_of(genes, row):
 @pytest.mark.parametrize("strata", [np.zeros(100, int), np.arange(100) // 35])
 def test_bins_and_residuals_follow_the_definition(strata):
     values, labels, covariates = confounded(100)
-    genes = Genes.prepare(values, np.tile(labels, (24, 1)), Design.build(100, strata, covariates))
+    genes = GeneBatch.prepare(values, np.tile(labels, (24, 1)), Design.build(100, strata, covariates))
     assert len({len(bins_of(genes, row)) for row in range(24)}) == 2
     for row, found in enumerate(genes.in_sample_order(genes.original)):
         bins, residuals = literal.fitted_bins(values[row], covariates.T, strata)
@@ -46,7 +46,7 @@ def test_bins_and_residuals_follow_the_definition(strata):
 def test_gaps_leave_equal_bins_in_the_order_of_the_covariate(missing, sizes):
     purity = np.random.default_rng(0).random(120)
     values = np.where(np.arange(120) < missing, np.nan, purity)[None]
-    genes = Genes.prepare(values, np.arange(120)[None] % 2, Design.build(120, None, purity[None]))
+    genes = GeneBatch.prepare(values, np.arange(120)[None] % 2, Design.build(120, None, purity[None]))
     assert set(genes.pattern(0).sizes) == sizes
     parts = [purity[[sample for sample in part if sample >= missing]] for part in bins_of(genes, 0)]
     assert (np.diff(np.concatenate(sorted(map(np.sort, parts), key=min))) > 0).all()
@@ -55,14 +55,14 @@ def test_gaps_leave_equal_bins_in_the_order_of_the_covariate(missing, sizes):
 def test_batches_are_the_bins_of_the_genes_that_they_move():
     batch = np.repeat([2, 0, 1], [9, 31, 20])
     values = np.array([np.sin(np.arange(60)) + 3 * batch, np.arange(60) % 3])
-    genes = Genes.prepare(values, np.tile(np.arange(60) % 2, (2, 1)), Design.build(60, None, None, batch[None]))
+    genes = GeneBatch.prepare(values, np.tile(np.arange(60) % 2, (2, 1)), Design.build(60, None, None, batch[None]))
     assert [sorted(map(len, bins_of(genes, row))) for row in (0, 1)] == [[9, 20, 31], [60]]
 
 
 def test_normal_scores_agree_with_scipy():
     values = np.random.default_rng(0).normal(size=(5, 21)).round(1)
     values[np.tril_indices(4)] = np.nan
-    found = Genes.prepare(values, np.zeros(values.shape), Design.build(21)).normal_scores()[:, :21]
+    found = GeneBatch.prepare(values, np.zeros(values.shape), Design.build(21)).normal_scores()[:, :21]
     ranks = stats.rankdata(values, axis=1, nan_policy="omit")
     expected = stats.norm.ppf((ranks - 0.5) / np.isfinite(values).sum(axis=1, keepdims=True))
     np.testing.assert_allclose(found, np.nan_to_num(expected), atol=1e-12)
@@ -71,7 +71,7 @@ def test_normal_scores_agree_with_scipy():
 @pytest.mark.parametrize("name", ALL)
 def test_every_statistic_is_shuffled_within_its_genes_own_bins(name):
     values, labels, covariates = confounded(12, genes=6)
-    genes = Genes.prepare(values, np.tile(labels, (6, 1)), Design.build(12, None, covariates))
+    genes = GeneBatch.prepare(values, np.tile(labels, (6, 1)), Design.build(12, None, covariates))
     exact, sampled = (
         permutation_test(genes, ~genes.constant, lookup(name), "greater", sampling)
         for sampling in (Sampling(), Sampling("fixed", 20_000))

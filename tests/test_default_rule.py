@@ -3,7 +3,7 @@
 import pytest
 
 from distperm import InputError
-from distperm.prepare.default_rule import default_rule
+from distperm.data.default_rule import default_rule
 
 
 @pytest.mark.parametrize(

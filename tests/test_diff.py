@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import distperm
-from distperm.analyses.diff import compare, describe_changes
+from distperm.comparison.changes import compare, describe_changes
 
 
 def ranked(*rows):

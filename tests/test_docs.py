@@ -11,9 +11,9 @@ import pytest
 from conftest import ROOT
 
 import distperm
-from distperm.options.analyses import ANALYSES
+from distperm.analyses import ANALYSES
 from distperm.options.clusters import KINDS, parse_cluster
-from distperm.options.config import load_config
+from distperm.tools.config import load_config
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -65,7 +65,7 @@ def test_examples(page, cli, downloads):
 
 def test_every_option_is_documented():
     options, clusters = ((ROOT / f"docs/{name}.md").read_text() for name in ("options", "clusters"))
-    for model in ANALYSES.values():
+    for model in (analysis.options for analysis in ANALYSES.values()):
         for name, field in model.model_fields.items():
             assert re.search(rf"\| `{name}` \|.*{re.escape(field.description)}", options), name
     assert all(kind in clusters.lower() for kind in KINDS.keys() - {"address"})

@@ -10,7 +10,7 @@ from scipy import stats
 from distperm.stats.catalog import lookup
 from distperm.stats.design import Design
 from distperm.stats.engine import permutation_test
-from distperm.stats.genes import Genes
+from distperm.stats.genes import GeneBatch
 from distperm.stats.labelings import shuffled_table
 from distperm.stats.order.normal_sums import top_sum_moments
 from distperm.stats.pvalues import Method, Sampling
@@ -21,7 +21,7 @@ ALL = literal.EXPLAIN + literal.OUTLIERS
 def run(name, values, labels, alternative="greater", strata=None, **sampling):
     values = np.atleast_2d(np.asarray(values, float))
     design = Design.build(values.shape[1], None if strata is None else np.asarray(strata))
-    genes = Genes.prepare(values, np.broadcast_to(labels, values.shape), design)
+    genes = GeneBatch.prepare(values, np.broadcast_to(labels, values.shape), design)
     testable = (genes.facts["n1"] >= 2) & (genes.facts["n0"] >= 2) & ~genes.constant
     return permutation_test(genes, testable, lookup(name), alternative, Sampling(**sampling))
 

@@ -158,7 +158,7 @@ def config(cli, cohort):
 
 def test_scheduled_reprocessing(cli, cohort, config):
     cli(f"run {config}")
-    first, stored = runs("study/results/gains"), set(Path("study/results/gains/.scratch/inputs").rglob("0"))
+    first, stored = runs("study/results/gains"), set(Path("study/results/.scratch/inputs").rglob("0"))
     assert cli(f"run {config}").count("up to date") == 3
     overview = pd.read_parquet("study/results/all_genes.parquet")
     assert overview["analysis"].value_counts().to_dict() == {"gains": 60, "activated": 60}
@@ -236,14 +236,13 @@ def test_processes_an_address_and_an_active_client_agree_with_threads(cohort, tm
 
 
 def test_no_matrix_travels_in_the_graph(tmp_path, monkeypatch):
-    sizes, real = [], Executor.map
+    sizes, real = [], Executor.run
 
-    def measure(executor, label, function, pieces):
-        results = real(executor, label, function, pieces)
-        sizes.extend(len(cloudpickle.dumps(each)) for each in (function, results))
-        return results
+    def measure(executor, calls, known, wanted, on_done):
+        sizes.extend(len(cloudpickle.dumps(each)) for each in (*calls, known))
+        real(executor, calls, known, wanted, on_done)
 
-    monkeypatch.setattr(Executor, "map", measure)
+    monkeypatch.setattr(Executor, "run", measure)
     values = pd.DataFrame(np.random.default_rng(0).lognormal(size=(1000, 1000))).rename(columns=str, index=str)
     values.to_parquet(tmp_path / "e.parquet")
     options = {

@@ -11,7 +11,7 @@ from conftest import ROOT, need
 
 from distperm.clusters.kubernetes import cluster_resource, companion_resources
 from distperm.options.clusters import parse_cluster
-from distperm.options.config import load_config
+from distperm.tools.config import load_config
 from validation.servers import output
 
 # kubernetes-validate uses parts of jsonschema that are on their way out.

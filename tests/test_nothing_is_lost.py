@@ -11,7 +11,7 @@ import zarr
 from conftest import ROOT, assert_same
 
 import distperm
-from distperm.analyses import testing
+from distperm.comparison.chunk_test import ChunkTest
 from distperm.store.folder import ResultFolder
 
 COMMAND = "explain e.tsv --by c.tsv --label above:0.5 --out out --no-report"
@@ -154,8 +154,8 @@ def meanwhile(monkeypatch):
     """Have something happen while the genes are tested."""
 
     def arrange(event):
-        real, events = testing._ChunkTest.__call__, [event]
-        monkeypatch.setattr(testing._ChunkTest, "__call__", lambda *task: (events and events.pop()(), real(*task))[1])
+        real, events = ChunkTest.__call__, [event]
+        monkeypatch.setattr(ChunkTest, "__call__", lambda *task: (events and events.pop()(), real(*task))[1])
 
     return arrange
 

@@ -11,7 +11,7 @@ import xarray
 from conftest import assert_same, in_input_order, make_cohort
 
 import distperm
-from distperm.analyses.outliers import fewest_detectable
+from distperm.analyses.outliers.plan import fewest_detectable
 
 COMMAND = "outliers e.tsv --samples s.tsv --out out --no-report"
 

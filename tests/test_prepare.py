@@ -9,18 +9,24 @@ from hypothesis import strategies as st
 
 import distperm
 from distperm.clusters.executor import Executor
-from distperm.clusters.job import Job
+from distperm.data import passes
+from distperm.data.lazy import LazyMatrix
+from distperm.data.quantiles import exact_quantiles
+from distperm.data.summary import summarise
 from distperm.narration import Narrator
-from distperm.prepare import passes
-from distperm.prepare.grid import Grid
-from distperm.prepare.survey import exact_quantiles, survey
+from distperm.runtime import sizes
+from distperm.runtime.plan import Plan
 
 QUICK = {"quiet": True, "no_report": True, "method": "fixed", "permutations": 16, "chunk_genes": 16}
 
 
 @pytest.fixture(params=["memory", "zarr"])
 def run(request, tmp_path, monkeypatch):
-    monkeypatch.setattr(passes, "STRIP_CELLS", 500)  # Several strips, as in a large cohort.
+    # Several strips, each in several parts, as for a large cohort on a large cluster.
+    monkeypatch.setattr(sizes, "_STRIP_CELLS", 1000)
+    monkeypatch.setattr(sizes, "_LEAST_STRIP_CELLS", 1)
+    monkeypatch.setattr(passes, "_CHEAP_CELLS", 0)
+    monkeypatch.setattr(Executor, "slots", 9)
     out = tmp_path / "out" if request.param == "zarr" else None
     return lambda expression, by, **options: distperm.explain(expression, by=by, out=out, **QUICK | options)
 
@@ -110,11 +116,12 @@ def test_quantiles_are_exact(seed, decimals, share, genes, misleading):
     rng = np.random.default_rng(seed)
     values, strata = rng.standard_t(2, (genes, 9)).round(decimals), np.arange(9) % 2
     values[1:][rng.random((genes - 1, 9)) < 0.2] = np.nan
-    job = Job(Executor("threads", 1, Narrator(None)), Narrator(None), chunk_genes=64)
-    seen = survey(job, Grid.whole(values), 2)
-    seen.picks[...] += 5 * misleading
+    plan, matrix = Plan(Executor("threads", 1, Narrator(None)), Narrator(None)), LazyMatrix.whole(values)
+    plan.choose_sizes(values.shape, 0, 64)
+    summary = summarise(plan, matrix, 2)
+    plan.compute(summary).picks[...] += 5 * misleading
     expected = [np.nanquantile(values[:, strata == stratum], share) for stratum in (0, 1)]
-    assert exact_quantiles(job, Grid.whole(values), seen, strata, share).tolist() == expected
+    assert plan.compute(exact_quantiles(plan, matrix, summary, strata, plan.derive(float, share))).tolist() == expected
 
 
 def test_shuffled_genes_are_lined_up_through_strips(run):

@@ -12,8 +12,8 @@ from conftest import make_cohort, need
 from playwright.sync_api import expect, sync_playwright
 
 import distperm
-from distperm.regions import find_regions
-from distperm.report import figures
+from distperm.comparison import figures
+from distperm.comparison.regions import find_regions
 
 AWKWARD = ["<script>alert(1)</script>", "$x^$", "</script><img src=x>", "_a&amp;\\$"]
 

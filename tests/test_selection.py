@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from distperm.analyses.samples import Selection
+from distperm.data.samples import Selection
 from distperm.errors import InputError
 from distperm.inputs.gene_table import gene_table
 from distperm.inputs.sample_ids import group_columns, match_samples

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import distperm
-from distperm.stats.sharing import nulls
-from distperm.stats.sharing.tree import SHARED, count_returns, grow_tree, members, pack, resampled_genes
+from distperm.stats.clustering import nulls
+from distperm.stats.clustering.tree import SHARED, count_returns, grow_tree, members, pack, resampled_genes
 from validation import classes
 
 

@@ -5,8 +5,8 @@ import pandas as pd
 from scipy.special import comb
 
 import distperm
-from distperm.stats.sharing import nulls
-from distperm.stats.sharing.tree import grow_tree, pack
+from distperm.stats.clustering import nulls
+from distperm.stats.clustering.tree import grow_tree, pack
 
 
 def adjusted_rand_index(first, second):

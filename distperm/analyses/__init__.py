@@ -1,1 +1,5 @@
-"""The analyses, each written as its method reads, and what they share."""
+"""The analyses, a folder each. The command line, configs and `open_result` know those that are listed here."""
+
+from distperm.analyses import explain, outliers, subtypes
+
+ANALYSES = {package.ANALYSIS.name: package.ANALYSIS for package in (explain, outliers, subtypes)}

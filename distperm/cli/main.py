@@ -10,19 +10,20 @@ from typing import Any
 
 import click
 
-import distperm
+from distperm.analyses import ANALYSES
 from distperm.cli.parameters import given_values, parameters
 from distperm.errors import DistpermError, InputError, secrets_hidden
 from distperm.narration import Narrator, printable
-from distperm.options import tools
-from distperm.options.analyses import ANALYSES, Running
 from distperm.options.base import Options
+from distperm.options.running import Running
+from distperm.tools import options as tools
+from distperm.version import VERSION
 
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
-@click.version_option(distperm.__version__, prog_name="distperm")
+@click.version_option(VERSION, prog_name="distperm")
 def cli() -> None:
     """Permutation tests for cancer genomics. To see them at work, run `distperm demo`."""
 
@@ -41,64 +42,65 @@ def command(name: str, model: type[Options], *required: str) -> Callable[[Callab
 
 
 def _analyse(options: Running, narrator: Narrator) -> None:
-    from distperm.analyses.batch import run_one
+    from distperm.runs.lifecycle import run_alone
 
-    run_one(options, narrator)
+    run_alone(ANALYSES[options.command], options, narrator)
 
 
-for _name, _model in ANALYSES.items():
-    command(_name, _model, "out")(_analyse)
+for _name, _analysis in ANALYSES.items():
+    command(_name, _analysis.options, "out")(_analyse)
 
 
 @cli.command(params=parameters(Running), short_help="Run the analyses of a YAML file.")
 @click.argument("config")
 def run(config: str, **values: Any) -> None:
     """Run the analyses of a YAML file. Options given here override the file's."""
-    from distperm.analyses.batch import run_batch
-    from distperm.options.config import load_config
+    from distperm.tools.batch import run_batch
+    from distperm.tools.config import load_config
 
     batch = load_config(config, given_values(Running, values))
-    run_batch(batch, None if batch.shared.quiet else sys.stdout)
+    run_batch(batch, Narrator(None if batch.shared.quiet else sys.stdout))
 
 
 @command("ingest", tools.IngestOptions)
 def _ingest(options: tools.IngestOptions, narrator: Narrator) -> None:
-    from distperm.analyses.ingest import ingest
+    from distperm.tools.ingest import ingest
 
     ingest(options, narrator)
 
 
 @command("simulate", tools.SimulateOptions)
 def _simulate(options: tools.SimulateOptions, narrator: Narrator) -> None:
-    from distperm.analyses.simulate import simulate
+    from distperm.tools.simulate import simulate
 
     narrator.say(f"Wrote {', '.join(simulate(options))} to {options.out}. The last two hold the right answers.")
 
 
 @command("demo", tools.DemoOptions)
 def _demo(options: tools.DemoOptions, narrator: Narrator) -> None:
-    from distperm.analyses.demo import demo
+    from distperm.tools.demo import demo
 
     demo(options, narrator)
 
 
 @command("power", tools.PowerOptions)
 def _power(options: tools.PowerOptions, narrator: Narrator) -> None:
-    from distperm.analyses.power import power
+    from distperm.tools.power import power
 
     power(options, narrator)
 
 
 @command("report", tools.ReportOptions)
 def _report(options: tools.ReportOptions, narrator: Narrator) -> None:
-    from distperm.analyses.lifecycle import write_report
+    from distperm.analyses.opening import open_result
+    from distperm.runs.folder_run import write_report
 
-    narrator.say(f"Wrote {write_report(distperm.open_result(options.result))}.")
+    narrator.say(f"Wrote {write_report(open_result(options.result))}.")
 
 
 @command("diff", tools.DiffOptions)
 def _diff(options: tools.DiffOptions, narrator: Narrator) -> None:
-    from distperm.analyses.diff import diff
+    from distperm.tools.diff import diff
 
     diff(options, narrator)
 
@@ -114,10 +116,12 @@ def run_command(arguments: list[str] | None = None) -> int:
     """Run a command line, and return its exit status."""
     try:
         with secrets_hidden():
-            cli.main(arguments, "distperm", standalone_mode=False)
-    except click.ClickException as error:
-        error.show()
-        return 2
+            try:
+                cli.main(arguments, "distperm", standalone_mode=False)
+            except click.ClickException as error:
+                error.show(usage := io.StringIO())
+                click.echo(printable(usage.getvalue()), err=True, nl=False)
+                return 2
     except click.Abort:
         message, status = "Interrupted. Run the same command again to resume.", 1
     except DistpermError as error:

@@ -1,35 +1,24 @@
-"""Map a function over pieces of work, as one Dask graph."""
+"""Running a graph on threads or on a cluster."""
 
+import copy
 import sys
-import uuid
-from collections.abc import Callable, Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any, Self
 
 import dask.threaded
-from dask.task_spec import DataNode, Task, TaskRef
 from dask.utils import parse_bytes
 
 from distperm.clusters import resources
-from distperm.errors import InputError
+from distperm.clusters.graph import Call, Key, build_graph
+from distperm.errors import DistpermError, InputError
 from distperm.narration import Narrator
 from distperm.options.clusters import Requested, parse_cluster
 
 if TYPE_CHECKING:
     from distperm.clusters.remote import Connection
-
-
-def build_graph(
-    call: Callable[[Any, Any], Any], shared: Any, pieces: Sequence[Any]
-) -> tuple[dict[Any, Any], list[Any]]:
-    """One task per piece, which is only a range of rows or columns, and one node for what they all need."""
-    name = f"distperm-{uuid.uuid4().hex}"
-    keys = [(name, index) for index in range(len(pieces))]
-    tasks = {
-        key: Task(key, call, TaskRef(name), DataNode(None, piece)) for key, piece in zip(keys, pieces, strict=True)
-    }
-    return {name: DataNode(name, shared), **tasks}, keys
 
 
 def _given_client(cluster: Any, stack: ExitStack) -> Any:
@@ -55,7 +44,10 @@ def _given_client(cluster: Any, stack: ExitStack) -> Any:
 
 
 class Executor:
-    """Starts its cluster at the first task, so a run with nothing to do asks for none, and stops it on leaving."""
+    """Starts its cluster at the first task, so a run with nothing to do asks for none, and stops it on leaving.
+
+    Several threads may run graphs on it at once, and then share its slots.
+    """
 
     def __init__(self, cluster: Any, workers: int | None, narrator: Narrator) -> None:
         self._narrator, self._stack = narrator, ExitStack()
@@ -66,6 +58,9 @@ class Executor:
         )
         self._connection: Connection | None = None
         self.in_process = self.cluster.kind == "threads"
+        self._free_threads, self._connecting = threading.Semaphore(self.local_threads), threading.Lock()
+        self.stopping = threading.Event()
+        """Set it to make every graph that is running fail."""
 
     def __enter__(self) -> Self:
         return self
@@ -73,9 +68,15 @@ class Executor:
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
+    def on_threads(self) -> Self:
+        """Give an executor that has this one's sizes but never starts its cluster, for a dry run."""
+        local = copy.copy(self)
+        local.in_process = True
+        return local
+
     @property
     def local_threads(self) -> int:
-        return (self.cluster.workers if self.in_process else None) or resources.cores()
+        return (self.cluster.workers if self.cluster.kind == "threads" else None) or resources.cores()
 
     @property
     def slots(self) -> int:
@@ -95,18 +96,44 @@ class Executor:
             return int(parse_bytes(self.cluster.memory) // self.cluster.cores)
         return resources.memory() // min(self.slots, resources.cores())
 
-    def map(self, label: str, function: Callable[[Any], Any], pieces: Sequence[Any]) -> list[Any]:
-        if not pieces:
-            return []
-        with self._narrator.progress(label, len(pieces)) as advance:
-            if self.in_process:
-                graph, keys = build_graph(lambda work, piece: work(piece), function, pieces)
-                callbacks = [(None, None, None, lambda key, *_: isinstance(key, tuple) and advance(), None)]
-                # Our own pool is joined on an error, so no task still writes while the caller cleans up.
-                with ThreadPoolExecutor(self.local_threads) as pool:
-                    return list(dask.threaded.get(graph, keys, pool=pool, callbacks=callbacks))
+    def run(
+        self, calls: Sequence[Call], known: Mapping[Key, Any], wanted: set[Key], on_done: Callable[[Key, Any], None]
+    ) -> None:
+        """Run the calls as one graph. `on_done` gets each wanted result, and None for each call with a label."""
+        watched = wanted | {call.key for call in calls if call.label}
+        if not calls:
+            return
+        if not self.in_process:
+            self._connected().run(calls, known, wanted, watched, on_done)
+            return
 
-            return self._connected().run(function, pieces, advance)
+        def after_task(key: Key, result: Any, *_: Any) -> None:
+            if key in watched:
+                on_done(key, result if key in wanted else None)
+
+        graph, callbacks = build_graph(calls, known, self._invoke), [(None, None, None, after_task, None)]
+        # Our own pool is joined on an error, so no task still writes while the caller cleans up.
+        with ThreadPoolExecutor(self.local_threads) as pool:
+            dask.threaded.get(graph, list(wanted), pool=pool, callbacks=callbacks)
+
+    def _invoke(self, function: Callable[..., Any], given: dict[str, Any]) -> Any:
+        with self._free_threads:
+            if self.stopping.is_set():
+                raise DistpermError("The run was stopped.")
+            return function(*given["arguments"])
+
+    def map(self, label: str, function: Callable[[Any], Any], blocks: Sequence[Any]) -> list[Any]:
+        """Call a function on each block, with no receipts."""
+        calls = [Call(("map", index), function, block) for index, block in enumerate(blocks)]
+        results: dict[Key, Any] = {}
+
+        def on_done(key: Key, result: Any) -> None:
+            results[key] = result
+            advance(label)
+
+        with self._narrator.progress({label: len(calls)}) as advance:
+            self.run(calls, {}, {call.key for call in calls}, on_done)
+        return [results[call.key] for call in calls]
 
     @contextmanager
     def as_default(self) -> Iterator[None]:
@@ -125,8 +152,10 @@ class Executor:
     def _connected(self) -> "Connection":
         from distperm.clusters import remote  # Importing `distributed` takes half a second.
 
-        if self._connection is None and self._client is not None:
-            self._connection = remote.Connection(self._client, self.cluster)
-        elif self._connection is None:
-            self._connection = self._stack.enter_context(remote.connect(self.cluster, self._narrator))
-        return self._connection
+        with self._connecting:
+            if self._connection is None and self._client is not None:
+                self._connection = remote.Connection(self._client, self.cluster, self.stopping)
+            elif self._connection is None:
+                started = remote.connect(self.cluster, self._narrator, self.stopping)
+                self._connection = self._stack.enter_context(started)
+            return self._connection

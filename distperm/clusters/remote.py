@@ -2,16 +2,19 @@
 
 import logging
 import queue
+import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import dask
 import distributed
 
 from distperm.clusters import kubernetes, resources, slurm, versions
+from distperm.clusters.graph import Call, Key, build_graph, scoped
 from distperm.clusters.security import LOOPBACK, Started, closed_settings, throwaway_keys
 from distperm.errors import DistpermError
 from distperm.narration import Narrator
@@ -31,6 +34,9 @@ def _explained_failures() -> Iterator[None]:
         raise DistpermError("Workers keep dying on one task. Give them more memory, or lower --chunk-genes.") from None
     except (distributed.CancelledError, distributed.comm.CommClosedError) as error:
         raise DistpermError(f"Lost the scheduler ({error}). Run the command again to resume.") from None
+    except ImportError as error:
+        versions.explain_mismatch(error)
+        raise
 
 
 @dataclass(frozen=True)
@@ -39,8 +45,10 @@ class Connection:
 
     client: Any
     cluster: clusters.Cluster
+    stopping: threading.Event
     tend: Callable[[], None] = lambda: None
     """Called while waiting: replaces lost workers, or raises if none can come."""
+    _tending: threading.Lock = field(default_factory=threading.Lock)
 
     def __post_init__(self) -> None:
         with _explained_failures():
@@ -48,39 +56,54 @@ class Connection:
 
     def await_worker(self) -> None:
         """Wait until a worker has shown that it can run a task. An adaptive cluster starts none without one."""
-        self.run(bool, [None], lambda: None)
+        probe = Call(("probe", 0), bool, None)
+        self.run([probe], {}, {probe.key}, {probe.key}, lambda *_: None)
 
-    def run(self, function: Callable[[Any], Any], pieces: Sequence[Any], advance: Callable[[], None]) -> list[Any]:
-        futures = self.client.get(*versions.guarded_graph(function, pieces), sync=False)
+    def run(
+        self,
+        calls: Sequence[Call],
+        known: Mapping[Key, Any],
+        wanted: set[Key],
+        watched: set[Key],
+        on_done: Callable[[Key, Any], None],
+    ) -> None:
+        """Fetch the `wanted` results. Of the other `watched` tasks, only the news that they ended comes here."""
+        token = f"-{uuid.uuid4().hex}"
+        keys = {scoped(key, token): key for key in watched}
+        graph = build_graph(calls, known, versions.invoke_guarded, versions.guard, token)
+        futures = self.client.get(graph, list(keys), sync=False)
         try:
             with _explained_failures():
-                return self._gather(futures, advance)
+                for key, result in self._as_finished(futures, {scoped(key, token) for key in wanted}):
+                    on_done(keys[key], result)
         finally:
             if self.client.status == "running":
                 self.client.cancel(futures)
 
-    def _gather(self, futures: list[Any], advance: Callable[[], None]) -> list[Any]:
+    def _as_finished(self, futures: list[Any], wanted: set[Key]) -> Iterator[tuple[Key, Any]]:
         finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
         for future in futures:
             future.add_done_callback(finished.put)
-        results: dict[Any, Any] = {}
-        last_seen = time.monotonic()
-        while len(results) < len(futures):
+        left, last_seen = len(futures), time.monotonic()
+        while left:
+            if self.stopping.is_set():
+                raise DistpermError("The run was stopped.")
             try:
                 future = finished.get(timeout=1)
+                is_needed = future.key in wanted or future.status in ("error", "cancelled")
                 # The result may have died with its worker, and must not be awaited where no worker is left.
-                result = future.result(timeout=5)
+                result = future.result(timeout=5) if is_needed else None
             except (queue.Empty, TimeoutError) as waiting:
                 if isinstance(waiting, TimeoutError):
                     if future.status == "error":
                         raise
                     finished.put(future)
-                self.tend()
+                with self._tending:
+                    self.tend()
                 last_seen = self._require_workers(last_seen)
                 continue
-            results[future.key], last_seen = versions.unwrap(result), time.monotonic()
-            advance()
-        return [results[future.key] for future in futures]
+            left, last_seen = left - 1, time.monotonic()
+            yield future.key, result
 
     def _require_workers(self, last_seen: float) -> float:
         if self.client.status != "running":
@@ -97,7 +120,7 @@ class Connection:
 
 
 @contextmanager
-def connect(cluster: clusters.Cluster, narrator: Narrator) -> Iterator[Connection]:
+def connect(cluster: clusters.Cluster, narrator: Narrator, stopping: threading.Event) -> Iterator[Connection]:
     """Connect, and tear down whatever was started for it, however the block ends."""
     with ExitStack() as stack:
         security = None
@@ -116,7 +139,7 @@ def connect(cluster: clusters.Cluster, narrator: Narrator) -> Iterator[Connectio
         except (OSError, ValueError, TypeError) as error:
             raise DistpermError(f"Cannot connect to the scheduler at {started.address}: {error}") from None
         stack.callback(client.close)
-        yield Connection(client, cluster, started.tend)
+        yield Connection(client, cluster, stopping, started.tend)
 
 
 def _start(cluster: clusters.Cluster, security: Any, narrator: Narrator) -> AbstractContextManager[Started]:

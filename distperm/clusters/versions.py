@@ -6,18 +6,23 @@ Functions travel as bytecode, which crashes the interpreter of another minor ver
 import pickle
 import platform
 import socket
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import cloudpickle
 
-import distperm
-from distperm.clusters.executor import build_graph
+from distperm import version
 from distperm.errors import DistpermError
 
+_MISMATCH = "distperm: another version"
 # Any Python can read source text, so this also protects a worker that joins after `require_same_python`.
-_GUARD = "loads(work)(piece) if python_version().startswith(series) else (gethostname(), 'Python ' + python_version())"
+_GUARD = """(
+    loads(work)(*arguments) if python_version().startswith(series)
+    else (_ for _ in ()).throw(ImportError(mismatch, gethostname(), "Python " + python_version()))
+)"""
+invoke_guarded = partial(eval, _GUARD)
+"""Takes the names that `guard` gives, and {"arguments": [...]}."""
 
 
 def _python_series() -> str:
@@ -28,7 +33,7 @@ def _mismatch(who: str, found: str) -> DistpermError:
     if found.startswith("Python"):
         own, remedy = f"Python {platform.python_version()}", "Use the same minor version of Python"
     else:
-        own, remedy = f"distperm {distperm.__version__}", "Install the same version"
+        own, remedy = f"distperm {version.VERSION}", "Install the same version"
     return DistpermError(f"{who} has {found}, and this run has {own}. {remedy} everywhere.")
 
 
@@ -42,11 +47,11 @@ def require_same_python(client: Any) -> None:
             raise _mismatch(who, f"Python {found}")
 
 
-def guarded_graph(function: Callable[[Any], Any], pieces: Sequence[Any]) -> tuple[dict[Any, Any], list[Any]]:
-    """Build a graph whose tasks check their worker before they unpickle `function`. `unwrap` reads their results."""
-    payload, version = cloudpickle.dumps(function), distperm.__version__
+def guard(function: Callable[..., Any]) -> dict[str, Any]:
+    """Pack a function so that its task checks the worker before it unpickles anything of ours."""
+    payload, expected, mismatch = cloudpickle.dumps(function), f"distperm {version.VERSION}", _MISMATCH
 
-    def work(piece: Any) -> tuple[Any, ...]:
+    def work(*arguments: Any) -> Any:
         """Travels by value, so it also runs where distperm is absent or different."""
         import importlib
 
@@ -54,22 +59,23 @@ def guarded_graph(function: Callable[[Any], Any], pieces: Sequence[Any]) -> tupl
             found = f"distperm {importlib.import_module('distperm').__version__}"
         except ImportError:
             found = "no distperm"
-        return (pickle.loads(payload)(piece),) if found == f"distperm {version}" else (socket.gethostname(), found)
+        if found != expected:
+            raise ImportError(mismatch, socket.gethostname(), found)
+        return pickle.loads(payload)(*arguments)
 
-    names = {
+    return {
         # Or `eval` would add all the built-ins, and they would be sent from worker to worker.
-        "__builtins__": {"__import__": __import__},
+        "__builtins__": {"__import__": __import__, "ImportError": ImportError},
         "loads": pickle.loads,
         "gethostname": socket.gethostname,
         "python_version": platform.python_version,
         "series": _python_series(),
+        "mismatch": _MISMATCH,
         "work": cloudpickle.dumps(work),
     }
-    return build_graph(partial(eval, _GUARD), names, [{"piece": piece} for piece in pieces])
 
 
-def unwrap(answer: tuple[Any, ...]) -> Any:
-    """A task answers with its result alone, or with its host and the version found there."""
-    if len(answer) > 1:
-        raise _mismatch(f"A worker on {answer[0]}", answer[1])
-    return answer[0]
+def explain_mismatch(error: ImportError) -> None:
+    """Raise a clear error if this one came from a guard."""
+    if error.args[:1] == (_MISMATCH,):
+        raise _mismatch(f"A worker on {error.args[1]}", error.args[2]) from None

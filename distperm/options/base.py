@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from enum import Enum
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from distperm.errors import InputError
 from distperm.urls import public_name
@@ -15,6 +15,9 @@ from distperm.urls import public_name
 class Mark(Enum):
     PATH = "In a config, a relative path starts at the config file."
     INPUT = "Its contents, not its name, identify a run."
+    TABLE = "An input that is a sheet or an annotation, and no matrix."
+    RESULT = "An input that is a result. In a config, it can be another analysis's name."
+    OWN = "A config's defaults do not reach it."
     ARGUMENT = "Given by position on the command line."
     REPEATS = "May be given several times on the command line."
     CONFIG_ONLY = "Not on the command line."
@@ -56,6 +59,13 @@ Source = Annotated[Any, BeforeValidator(_plain_path), Mark.PATH, Mark.INPUT]
 Sources = Annotated[list[Source], BeforeValidator(as_list), Mark.PATH, Mark.INPUT]
 OneOrMore = Annotated[Any, BeforeValidator(_one_or_more), Mark.PATH, Mark.INPUT, Mark.REPEATS]
 """One source, or a list of several."""
+Seed = Annotated[int, Field(ge=0, lt=2**63, description="Seed of all random draws.")]
+
+
+def choose(name: Any, choices: tuple[str, ...]) -> str:
+    if str(name).lower() not in choices:
+        raise ValueError(f"{name!r} is not one of {', '.join(choices)}")
+    return str(name).lower()
 
 
 def flag(name: str) -> str:

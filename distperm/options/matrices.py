@@ -69,6 +69,14 @@ class MatrixOptions(Reading):
     def reading(self) -> Reading:
         return Reading.check({name: getattr(self, name) for name in Reading.model_fields})._under(self._prefix)
 
+    def prefix_of(self, option: str) -> str:
+        """Give the prefix of the matrix that an input option names or accompanies: `by_` for `by_reference`."""
+        prefixes = [name.removesuffix("preprocess") for name in type(self).model_fields if name.endswith("preprocess")]
+        return max((prefix for prefix in prefixes if f"{option}_".startswith(prefix)), key=len)
+
+    def reading_of(self, option: str) -> Reading:
+        return self.of_matrix(self.prefix_of(option)).reading
+
     def of_matrix(self, prefix: str) -> "MatrixOptions":
         """Give the options of the matrix that has this prefix, such as `by_`."""
         names = {name: name if name in _FOR_ALL else prefix + name for name in MatrixOptions.model_fields}

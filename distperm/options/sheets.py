@@ -10,7 +10,7 @@ from distperm.options.base import Mark, Names, OneOrMore, Options, Text, as_list
 class SheetOptions(Options):
     """Where the sheet is, how it is read, and how sample ids are matched."""
 
-    samples: OneOrMore = Field(None, description="Sample sheet. Several are joined.")
+    samples: Annotated[OneOrMore, Mark.TABLE] = Field(None, description="Sample sheet. Several are joined.")
     worksheet: str | None = Field(None, description="The worksheet that holds the sample sheet, in a workbook.")
     sample_column: str | None = Field(None, description="The sheet's column of sample ids.")
     join_on: Names = Field([], description="The columns of ids by which several sheets are joined: COLUMN,COLUMN.")

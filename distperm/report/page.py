@@ -1,11 +1,13 @@
-"""The report: one HTML file that needs no network."""
+"""The report: one HTML file that needs no network. It knows no analysis, and draws the sections that it is given."""
 
 import base64
 import gzip
 import inspect
 import io
 import json
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import jinja2
@@ -14,29 +16,14 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from distperm.errors import InputError
-from distperm.regions import HIT_Q, along_genome
-from distperm.report import figures, words
-from distperm.report.methods import methods
 from distperm.report.paths import folder_remover
-from distperm.results import Finished, Result
+from distperm.report.works import WORKS
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("distperm.report"), autoescape=True, undefined=jinja2.StrictUndefined
 )
-_MOST_TABLE_ROWS, _MOST_LISTED = 100_000, 25
-_TABLE_COLUMNS = (
-    "subtype sample core rank gene symbol statistic score log10_p q_value p_fwer alpha direction n_group1 n_group0 "
-    "n_outliers chromosome method status"
-).split()
-_REASONS = {
-    "ok": "tested",
-    "too_few_samples": "too few samples in a group",
-    "constant": "the same value in all samples",
-    "filtered": "left out by drop-low",
-    "unmatched": "not in the explanatory matrix",
-    "ambiguous_id": "a repeated id with differing values",
-    "statistic_failed": "the function gave no score",
-}
+_drawing = threading.Lock()
+"""Matplotlib is not made for threads, and a config's analyses run side by side."""
 
 
 class Section(NamedTuple):
@@ -47,110 +34,24 @@ class Section(NamedTuple):
     searchable: str = ""
 
 
-def _drawers(result: Finished) -> dict[str, Callable[..., Figure]]:
-    if not isinstance(result, Result):
-        from distperm.report.tree_figure import tree  # It loads Numba, which the other reports do without.
-
-        return {"tree": tree}
-    return {
-        draw.__name__.replace("_", "-"): draw
-        for draw in (figures.genes, figures.genome, figures.p_values, figures.agreement, figures.samples)
-    }
-
-
-def plot(result: Finished, figure: str, **choices: Any) -> Figure:
-    if figure not in _drawers(result):
-        raise InputError(f"This result has no figure {figure!r}. It has {', '.join(_drawers(result))}.")
-    return _drawers(result)[figure](result, **choices)
-
-
-def _figure(result: Finished, title: str, figure: str, **choices: Any) -> Section:
+def figure_section(title: str, draw: Callable[..., Figure], result: Any, **choices: Any) -> Section:
+    """Draw a figure. The function's docstring is the caption."""
     image = io.BytesIO()
-    plot(result, figure, **choices).savefig(image, format="png", dpi=125)
-    return Section(title, inspect.getdoc(_drawers(result)[figure]) or "", base64.b64encode(image.getvalue()).decode())
+    draw(result, **choices).savefig(image, format="png", dpi=125)
+    return Section(title, inspect.getdoc(draw) or "", base64.b64encode(image.getvalue()).decode())
 
 
-def _packed(table: pd.DataFrame) -> str:
-    """Compress a table for the page's script, by columns, with numbers cut to what is shown."""
+def table_section(title: str, table: pd.DataFrame, caption: str = "") -> Section:
+    """Compress a table for the page's script to search and sort, with numbers cut to what is shown."""
     columns = {}
-    for name in [name for name in _TABLE_COLUMNS if name in table] + [
-        name for name in table if name.startswith("coverage")
-    ]:
+    for name in table:
         values = table[name].astype(object).where(table[name].notna(), None).tolist()
         if table[name].dtype.kind == "f":
             form = "{:.3f}" if name == "log10_p" else "{:.3g}"
             values = [None if value is None else form.format(value).replace("inf", "Infinity") for value in values]
         columns[name] = {"numeric": table[name].dtype.kind in "fiu", "values": values}
-    return base64.b64encode(gzip.compress(json.dumps(columns, separators=(",", ":")).encode(), 5, mtime=0)).decode()
-
-
-def _gene_table(result: Result) -> Section:
-    genes, caption = result.genes, "Click a heading to sort. The full table is genes.tsv."
-    if len(genes) > _MOST_TABLE_ROWS:
-        # The first statistic keeps every gene that fits, so that a search finds it.
-        is_first = genes["statistic"] == result.statistics[0]
-        share = max(_MOST_TABLE_ROWS - is_first.sum(), _MOST_TABLE_ROWS // 10) // max(len(result.statistics) - 1, 1)
-        genes = genes[genes.groupby("statistic").cumcount() < np.where(is_first, _MOST_TABLE_ROWS, share)]
-        caption += f" Only the best {len(genes):,} of its {len(result.genes):,} rows are here."
-    alike = [name for name in ("statistic", "direction") if genes[name].nunique() == 1]
-    return Section("Genes", caption, searchable=_packed(genes.drop(columns=alike)))
-
-
-def _regions(result: Result) -> Section:
-    regions = result.tables["regions"]
-    caption = f"Runs of three or more neighbouring genes at q < {HIT_Q}: {len(regions):,}, all in regions.tsv."
-    shown = regions.head(_MOST_LISTED)
-    listed = [names if len(names) < 60 else names[:60].rpartition(",")[0] + ", …" for names in shown["genes"]]
-    return Section(
-        "Regions",
-        caption,
-        table=shown.assign(log10_p=shown["log10_p"].map(words.p_text), genes=listed).rename(
-            columns={"log10_p": "top p"}
-        ),
-    )
-
-
-def _rare_outliers(result: Result) -> Section:
-    ranked, cases = result.ranked(), result.run["counts"]["cases"]
-    count, gap = (result.array(name)[:][ranked["row"]] for name in ("n_extreme", "extreme_gap"))
-    table = ranked.assign(**{"extreme cases": count, "past the controls by": gap})
-    table = table[(count > 0) & (count <= max(cases / 5, 1)) & (table["q_value"] >= HIT_Q)]
-    table = table.sort_values("past the controls by", key=abs, ascending=False, kind="stable")
-    caption = (
-        f"A description, not a test. In {len(table):,} genes that are not hits, at most a fifth of the cases lie past "
-        "every control and six robust SDs from the median. "
-        "So few cases cannot be told from chance, and may be artefacts."
-    )
-    shown = [name for name in ("gene", "symbol", "extreme cases", "past the controls by", "p_value") if name in table]
-    return Section("Rare and extreme outliers", caption, table=table[shown].head(_MOST_LISTED))
-
-
-def _testing_sections(result: Result) -> list[Section]:
-    sections = [_gene_table(result), _figure(result, "The top genes", "genes")]
-    if along_genome(result.ranked()) is not None:
-        sections += [
-            _figure(result, "Along the genome", "genome"),
-            *([_regions(result)] if "regions" in result.tables else []),
-        ]
-    if result.run["command"] == "outliers":
-        sections.append(_rare_outliers(result))
-    if len(result.statistics) > 1:
-        sections.append(_figure(result, "Agreement between the statistics", "agreement"))
-    sections += [_figure(result, f"P-values by {name}", "p-values", statistic=name) for name in result.statistics]
-    fates = [(count, status, _REASONS[status]) for status, count in result.run["counts"]["status"].items()]
-    table = pd.DataFrame(fates, columns=["genes", "status", "meaning"])
-    return [*sections, _figure(result, "Samples", "samples"), Section("What was tested", table=table)]
-
-
-def _subtype_sections(result: Any) -> list[Section]:
-    sections = [_figure(result, "The tree", "tree")] if "calls" in result.arrays else []
-    if result.run["classes"]:
-        caption = "p_value is against shuffled calls; p_gaussian is against one continuum of co-expressed genes."
-        sections += [
-            Section("Classes", caption, table=result.classes),
-            Section("Signatures", searchable=_packed(result.signatures)),
-        ]
-    return [*sections, Section("Cases", searchable=_packed(result.samples))]
+    packed = gzip.compress(json.dumps(columns, separators=(",", ":")).encode(), 5, mtime=0)
+    return Section(title, caption, searchable=base64.b64encode(packed).decode())
 
 
 def _cell(value: Any) -> str:
@@ -165,18 +66,38 @@ def _cell(value: Any) -> str:
     )
 
 
-def _render(template: str, result: Finished, **content: Any) -> str:
-    notes = list(map(folder_remover(result.run), result.run["notes"]))
-    spoken = {"question": words.question(result), "answer": words.answer(result), "notes": notes}
-    return _TEMPLATES.get_template(template).render(**spoken, **content, run=result.run, cell=_cell)
+@dataclass(frozen=True)
+class Report:
+    """What an analysis shows of its result. Each function takes the result."""
+
+    figures: Mapping[str, Callable[..., Figure]]
+    sections: Callable[[Any], Sequence[Section]]
+    methods: Callable[[Any], Sequence[str]]
+
+    def plot(self, result: Any, figure: str, **choices: Any) -> Figure:
+        if figure not in self.figures:
+            raise InputError(f"This result has no figure {figure!r}. It has {', '.join(self.figures)}.")
+        return self.figures[figure](result, **choices)
+
+    def page(self, result: Any) -> str:
+        run = result.run
+        paragraph = " ".join([f"The analysis used distperm {run['versions']['distperm']}.", *self.methods(result)])
+        with _drawing:
+            sections = self.sections(result)
+        return _TEMPLATES.get_template("report.html").render(
+            run=run,
+            question=result.question(),
+            answer=[
+                *result.answer(),
+                *(f"Warning: {text}" for text in map(folder_remover(run), run.get("warnings", ()))),
+            ],
+            sections=sections,
+            notes=list(map(folder_remover(run), run["notes"])),
+            methods=paragraph,
+            works=[f"{key}. {work}" for key, work in sorted(WORKS.items()) if key in paragraph],
+            cell=_cell,
+        )
 
 
-def draw(result: Finished) -> str:
-    sections = _testing_sections(result) if isinstance(result, Result) else _subtype_sections(result)
-    paragraph, works = methods(result)
-    return _render("report.html", result, sections=sections, methods=paragraph, works=works)
-
-
-def notebook_view(result: Any) -> str:
-    table = words.top_genes(result, result.statistics[0]) if isinstance(result, Result) else result.classes
-    return _render("notebook.html", result, table=table)
+def notebook_view(question: str, answer: Sequence[str], table: pd.DataFrame) -> str:
+    return _TEMPLATES.get_template("notebook.html").render(question=question, answer=answer, table=table, cell=_cell)

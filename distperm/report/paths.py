@@ -5,9 +5,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from distperm.options.analyses import ANALYSES
-from distperm.options.base import Mark
-
 _ANY_FOLDER = r"(?:\w+:/)?/(?:[^\s/'\"]+/)+"
 """For a path that is no input, as in the error of a user's function."""
 
@@ -23,7 +20,7 @@ def _strings(value: Any) -> Iterator[str]:
 def folder_remover(run: dict[str, Any]) -> Callable[[str], str]:
     """Give a function that cuts the paths and URLs in a sentence about this run down to file names."""
     patterns = []
-    for source in _strings([run["options"].get(name) for name in ANALYSES[run["command"]].marked(Mark.INPUT)]):
+    for source in _strings(run["options"]):
         # A note names an input from the run's working folder, which can be any folder above it.
         *starts, name = [0, *(slash.end() for slash in re.finditer(r"[/\\]", source))]
         patterns += [f"{re.escape(source[start:name])}(?={re.escape(source[name:])})" for start in starts]

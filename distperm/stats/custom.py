@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from distperm.stats.genes import Genes
+from distperm.stats.genes import GeneBatch
 from distperm.stats.null import MaskNull
 
 
@@ -16,7 +16,7 @@ class FunctionNull(MaskNull):
     counts as a hit, which can only raise the p-value.
     """
 
-    def __init__(self, genes: Genes, function: Callable[..., Any]) -> None:
+    def __init__(self, genes: GeneBatch, function: Callable[..., Any]) -> None:
         self.genes, self._function = genes, function
         observed = np.full(len(genes), np.nan)
         for row in np.flatnonzero((genes.facts["n1"] > 0) & (genes.facts["n0"] > 0)).tolist():

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from distperm.stats.catalog import Statistic
-from distperm.stats.genes import Genes
-from distperm.stats.null import Null
+from distperm.stats.genes import GeneBatch
+from distperm.stats.null import NullDistribution
 from distperm.stats.pvalues import Method, Sampling, upper_p_values
 
 SIGNS = {"greater": [1], "less": [-1], "two-sided": [1, -1]}
@@ -30,7 +30,7 @@ class Tested:
 
 
 def permutation_test(
-    genes: Genes,
+    genes: GeneBatch,
     testable: np.ndarray,
     statistic: Statistic,
     alternative: str,
@@ -52,8 +52,8 @@ def permutation_test(
     score = np.choose(side, [sign * null.observed for sign, null in zip(signs, nulls, strict=True)])
 
     calls = None
-    if statistic.calls is not None:
-        by_side = [statistic.calls(null.genes, null) for null in nulls]
+    if statistic.calls_function:
+        by_side = [statistic.calls(null) for null in nulls]
         calls = genes.in_sample_order(np.where(side[:, None], by_side[-1], by_side[0]) & testable[:, None])
     enumerated = np.flatnonzero((found["method"] == Method.EXACT) & list_attainable)
     return Tested(
@@ -66,7 +66,7 @@ def permutation_test(
     )
 
 
-def _attainable(nulls: list[Null], rows: np.ndarray) -> np.ndarray:
+def _attainable(nulls: list[NullDistribution], rows: np.ndarray) -> np.ndarray:
     """Tally the p-value that each labeling of each gene would have had."""
     tallies: dict[int, np.ndarray] = defaultdict(lambda: np.zeros(1, np.int64))
     for pattern, members in nulls[0].genes.by_pattern(rows):

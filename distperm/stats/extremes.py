@@ -3,12 +3,12 @@
 import numpy as np
 
 from distperm.stats.engine import SIGNS
-from distperm.stats.genes import Genes
+from distperm.stats.genes import GeneBatch
 
 EXTREME_SDS = 6
 
 
-def extreme_cases(genes: Genes, alternative: str) -> dict[str, np.ndarray]:
+def extreme_cases(genes: GeneBatch, alternative: str) -> dict[str, np.ndarray]:
     """Count each gene's cases that lie past every control and six robust SDs from its median.
 
     `extreme_gap` is how far the furthest lies past the last control, in the units of the values.

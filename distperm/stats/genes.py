@@ -11,11 +11,10 @@ from distperm.stats.bins import fitted_bins
 from distperm.stats.design import Design, drop_one_sided_strata
 from distperm.stats.jit import kernel
 from distperm.stats.labelings import Pattern, alike
-from distperm.stats.order.robust import pooled_summaries
 from distperm.stats.ranks import centred_midranks, normal_scores
 from distperm.stats.regression import centred, residuals
+from distperm.stats.robust import pooled_summaries
 from distperm.stats.rounding import DOUBLE_PRECISION, bulk_magnitude
-from distperm.stats.rounding import EPSILON as EPSILON
 from distperm.stats.simd import LANES, absolute, lane, load, maximum, minimum, splat, store, total, where
 
 LEAST_TOLERANCE = 1e-10
@@ -24,7 +23,7 @@ _FACTS = np.dtype([*((name, float) for name in _NUMBERS), ("has_huge", bool)], a
 
 
 @dataclass(frozen=True)
-class Genes:
+class GeneBatch:
     """Genes in rows; columns are positions, padded to a multiple of 16. Labels move within blocks of positions."""
 
     values: np.ndarray
@@ -49,7 +48,7 @@ class Genes:
         design: Design,
         magnitude: np.ndarray | float = 0.0,
         precision: np.ndarray | float = DOUBLE_PRECISION,
-    ) -> "Genes":
+    ) -> "GeneBatch":
         """Prepare (genes, samples) values, NaN where missing, and labels, -1 where missing.
 
         `magnitude` is each gene's `bulk_magnitude` before any centring, and `precision` its relative rounding error.
@@ -132,7 +131,7 @@ class Genes:
         for members in alike(edges[rows]) if len(self.edges) > 1 or not len(rows) else [np.arange(len(rows))]:
             yield np.trim_zeros(np.diff(edges[rows[members[0]]])), members
 
-    def negated(self) -> "Genes":
+    def negated(self) -> "GeneBatch":
         return replace(self, values=-self.values, original=-self.original)
 
     def in_sample_order(self, by_position: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ where their running maximum rises, which it does about ln(genes) times. Chunks o
 
 import numpy as np
 
-from distperm.stats.genes import Genes
+from distperm.stats.genes import GeneBatch
 from distperm.stats.jit import kernel
 from distperm.stats.labelings import Pattern, shuffled_table
 from distperm.stats.simd import LANES, absolute, aligned_rows, lane, load, splat, to_bits
@@ -22,7 +22,7 @@ def as_correlation(t: np.ndarray, n: int) -> np.ndarray:
 
 
 def chunk_records(
-    genes: Genes, steps: np.ndarray, alternative: str, seed: int | None, first: int, count: int
+    genes: GeneBatch, steps: np.ndarray, alternative: str, seed: int | None, first: int, count: int
 ) -> np.ndarray:
     """List the records of draws `first` onwards, or of every labeling if the seed is None.
 

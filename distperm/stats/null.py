@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distperm.stats.genes import Genes
+from distperm.stats.genes import GeneBatch
 from distperm.stats.labelings import Pattern, batches, random_masks
 
 
@@ -17,7 +17,7 @@ class Tail(NamedTuple):
     draws: int
 
 
-class Null(ABC):
+class NullDistribution(ABC):
     """The upper-tailed permutation distributions of one statistic, for a batch of genes.
 
     Counts come as (rows, 2): the labelings that score at least as high as the observed one, and
@@ -28,7 +28,7 @@ class Null(ABC):
     """Why some observed scores are NaN."""
 
     def __init__(
-        self, genes: Genes, observed: np.ndarray, tolerance: np.ndarray, unit: np.ndarray | float = 1.0
+        self, genes: GeneBatch, observed: np.ndarray, tolerance: np.ndarray, unit: np.ndarray | float = 1.0
     ) -> None:
         """`unit` is the size of an ordinary score, under which the tolerance stops shrinking."""
         self.genes, self.observed, self.tolerance = genes, observed, tolerance
@@ -58,7 +58,7 @@ class Null(ABC):
         return None
 
 
-class MaskNull(Null):
+class MaskNull(NullDistribution):
     """A statistic that is counted under masks, which the genes of one pattern share."""
 
     @abstractmethod

@@ -7,7 +7,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from distperm.stats.null import Null
+from distperm.stats.null import NullDistribution
 
 MOST_ENUMERATED = 20_000
 ENOUGH_HITS = 80
@@ -50,7 +50,7 @@ def enumerable(log_labelings: np.ndarray) -> np.ndarray:
     return log_labelings < math.log(MOST_ENUMERATED + 0.5)
 
 
-def upper_p_values(null: Null, rows: np.ndarray, sampling: Sampling) -> np.ndarray:
+def upper_p_values(null: NullDistribution, rows: np.ndarray, sampling: Sampling) -> np.ndarray:
     """Test the given genes, and return a P_VALUES record for every gene of the batch."""
     found = np.full(len(null.genes), np.array((np.nan, np.nan, np.nan, np.nan, 0, -1), P_VALUES))
     if not len(rows):
@@ -94,7 +94,7 @@ def _record_sampled(found: np.ndarray, rows: np.ndarray, hits: np.ndarray, draws
 
 
 def _sample(
-    null: Null, rows: np.ndarray, hits: np.ndarray, found: np.ndarray, seed: int, drawn: int, last: int
+    null: NullDistribution, rows: np.ndarray, hits: np.ndarray, found: np.ndarray, seed: int, drawn: int, last: int
 ) -> np.ndarray:
     """Sample in doubling rounds, dropping each gene once it has enough hits. Return the genes that have not."""
     while len(rows) and drawn < last:
@@ -106,7 +106,7 @@ def _sample(
     return rows
 
 
-def _estimate_tail(null: Null, row: int, hits: int, found: np.ndarray, sampling: Sampling) -> bool:
+def _estimate_tail(null: NullDistribution, row: int, hits: int, found: np.ndarray, sampling: Sampling) -> bool:
     """Record the gene's tail estimate, unless there is none, or sampling contradicts it or would do better."""
     genes, drawn = null.genes, found["n_resamples"][row]
     # Seeding by the gene's own data keeps the errors of different genes independent.

@@ -11,7 +11,7 @@ import numpy as np
 from numba.extending import overload
 
 from distperm.stats.jit import helper, inline, kernel
-from distperm.stats.order.robust import SPARE_ROWS
+from distperm.stats.robust import SPARE_ROWS
 from distperm.stats.simd import LANES, aligned_rows, load, splat, store, where
 
 _SCORERS: dict[type, Any] = {}

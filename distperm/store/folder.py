@@ -12,11 +12,6 @@ from distperm.store.ledger import Ledger, is_zarr_file
 from distperm.store.place import DRAFT, Place
 from distperm.store.provenance import digest
 
-COPIED = (
-    *(f"{table}.{kind}" for table in ("genes", "samples", "signatures") for kind in ("parquet", "tsv")),
-    *("regions.tsv", "changes.tsv", "tree.nwk", "report.html"),
-)
-"""The files of a run that are also shown at the top of the folder."""
 _BOOKKEEPING = ("plan.json", "chunk.json", "run.json")
 _PENDING = "replaces.json"
 """Lists the runs that a run was told to replace. It stands from just before the commit until they are gone."""
@@ -94,20 +89,21 @@ class ResultFolder:
         if plan.get("format") == 1 or not (run / "run.json").exists():
             # Format 1 had no ledger, and an unfinished run has not filled it, so their files are known by name.
             names = run.files()
-            for table in ("genes", "samples", "signatures", "sheet", "regions", "subtrees", "selected"):
-                if f"{table}.parquet" in names:
-                    ledger.adopt_table(table)
+            record = read_record(run) or {"tables": [], "texts": []}
+            for table in record["tables"]:
+                ledger.adopt_table(table)
             ledger.entries = {name: known for name, known in ledger.entries.items() if name in names}
-            ledger.adopt(name for name in names if name in (*_BOOKKEEPING, _PENDING, *COPIED) or _is_stored(name))
+            others = {*_BOOKKEEPING, *record["texts"], *(("report.html", "changes.tsv") if record["tables"] else ())}
+            ledger.adopt(name for name in names if name in others or _is_stored(name))
         return ledger
 
     def _top(self) -> Ledger:
-        """Give the ledger of the copies at the top. One that it lacks is ours if a run holds the same file."""
+        """Give the ledger of the copies at the top. Where there is none, a copy is ours if a run holds the same."""
         top = Ledger(self.place)
-        unknown = set(self.place.children()) & set(COPIED) - top.entries.keys()
-        for run_id in self.finished() if unknown else ():
+        present = set() if top.entries else set(self.place.children()) - set(_BOOKKEEPING)
+        for run_id in self.finished() if present else ():
             for name, known in self._ledger(run_id).entries.items():
-                if name in unknown:
+                if name in present:
                     top.entries.setdefault(name, []).extend(known)
         return top
 
@@ -142,10 +138,10 @@ class ResultFolder:
         Ledger(run).write({"run.json": content})
         (self.place / "run.json").write(content, durable=True)
 
-    def publish(self, record: dict[str, Any]) -> None:
+    def publish(self, record: dict[str, Any], shown: Sequence[str]) -> None:
         """Bring our copies at the top in line with the current run. It can be repeated after a kill."""
         run, top = self.run(record["run_id"]), self._top()
-        present, written = (set(place.children()) & set(COPIED) for place in (self.place, run))
+        present, written = set(self.place.children()), set(run.children()) & set(shown)
         ours = present - set(top.changed(present))
         top.write({name: (run / name).read() for name in written if name in ours or name not in present})
         self.place.remove_files(sorted(ours - written))
@@ -169,16 +165,6 @@ class ResultFolder:
             place.remove_if_empty()
         return [f"runs/{run_id}/{name}" for name in kept]
 
-    def ingested(self, key: str) -> Place:
-        return self.scratch / "inputs" / f"{key}.zarr"
-
-    def clear_ingested(self, keys_to_keep: list[str]) -> None:
-        for name in (self.scratch / "inputs").children():
-            if name.removesuffix(".zarr") not in keys_to_keep:
-                (self.scratch / "inputs" / name).remove()
-        (self.scratch / "inputs").remove_if_empty()
-        self.scratch.remove_if_empty()
-
     def tidy(self, record: dict[str, Any]) -> list[str]:
         """Remove the runs that the current one was told to replace, and its working arrays. List what stays."""
         pending = self.run(record["run_id"]) / _PENDING
@@ -187,7 +173,7 @@ class ResultFolder:
             return []
         kept = [name for run_id in replaced for name in self.discard(run_id)]
         (self.scratch / record["run_id"]).remove()
-        self.clear_ingested(record["ingested"])
+        self.scratch.remove_if_empty()
         pending.remove()
         return kept
 

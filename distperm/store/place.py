@@ -17,6 +17,7 @@ import fsspec
 from distperm.errors import DistpermError, InputError, require
 from distperm.urls import public_name
 
+_REQUESTS_AT_ONCE = 32
 DRAFT = re.compile(r"\..+\.[0-9a-f]{32}\.partial")
 """The name of something that is still being written."""
 
@@ -143,6 +144,16 @@ class Place:
             if self.is_local or isinstance(error, FileNotFoundError):
                 raise
             raise self._unreachable(error) from None
+
+    def read_ranges(self, ranges: list[tuple[str, int, int]]) -> Iterator[bytes]:
+        """Read (name, start, stop) of files in this folder, many at a time. A file that is absent gives no bytes."""
+        filesystem, path = self._open()
+        for first in range(0, len(ranges), _REQUESTS_AT_ONCE):
+            names, starts, stops = map(list, zip(*ranges[first : first + _REQUESTS_AT_ONCE], strict=True))
+            for content in filesystem.cat_ranges([f"{path}/{name}" for name in names], starts, stops):
+                if isinstance(content, Exception) and not isinstance(content, FileNotFoundError):
+                    raise self._unreachable(content)
+                yield b"" if isinstance(content, Exception) else content
 
     def read_json(self) -> Any:
         """Return None if there is no such file."""

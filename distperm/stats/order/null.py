@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from distperm.stats.genes import Genes
+from distperm.stats.genes import GeneBatch
 from distperm.stats.jit import kernel
 from distperm.stats.null import MaskNull, Tail
 from distperm.stats.scoring import count_masks, new_work, score_lanes, score_masks
@@ -17,7 +17,7 @@ from distperm.stats.tails.problem import Problem
 class OrderNull(MaskNull):
     """`kind_for` gives the scorer's kind for a number of cases. `whole_ties` calls all cases equal to an outlier."""
 
-    def __init__(self, genes: Genes, kind_for: Callable[[int], Any], *, whole_ties: bool = False) -> None:
+    def __init__(self, genes: GeneBatch, kind_for: Callable[[int], Any], *, whole_ties: bool = False) -> None:
         self._kind_for, self._whole_ties = kind_for, whole_ties
         self.values, self._columns = genes.descending
         self._cases = genes.facts["n1"].astype(np.int64)

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from distperm.stats.genes import EPSILON
 from distperm.stats.jit import inline
-from distperm.stats.order.robust import Group, fence, quantile, separate, value_at, within_scale
+from distperm.stats.robust import Group, fence, quantile, separate, value_at, within_scale
+from distperm.stats.rounding import EPSILON
 from distperm.stats.scoring import ratio, scorer
 from distperm.stats.simd import maximum, splat, sqrt, store, to_bits, to_mask, where
 

@@ -24,7 +24,7 @@ from distperm.stats.simd import (
     to_mask,
     where,
 )
-from distperm.stats.sums.form import N_COEFFICIENTS, form_of, lane_form, literal_score, score_parts
+from distperm.stats.sum_form import N_COEFFICIENTS, form_of, lane_form, literal_score, score_parts
 
 _LOW, _HIGH = N_COEFFICIENTS, N_COEFFICIENTS + 1
 _BATCH = 32
@@ -195,7 +195,7 @@ def count_sums(
 ) -> np.ndarray:
     """Count the shuffles in `table` that reach and that pass the bounds of each of `rows`.
 
-    `values` and `labels` are as in `Genes`. `wanted` is (genes, blocks), for each gene's smaller
+    `values` and `labels` are as in `GeneBatch`. `wanted` is (genes, blocks), for each gene's smaller
     group, and `coefficients` holds that group's `Form` and the two bounds. Sort `rows` by size.
     """
     width, blocks = values.shape[1], len(starts)

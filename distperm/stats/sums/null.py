@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from distperm.stats.genes import Genes
+from distperm.stats.genes import GeneBatch
 from distperm.stats.jit import kernel
 from distperm.stats.labelings import Pattern, batches, shuffled_table
-from distperm.stats.null import Null, Tail
+from distperm.stats.null import NullDistribution, Tail
 from distperm.stats.scoring import score_masks
 from distperm.stats.simd import LANES, load, splat, total
+from distperm.stats.sum_form import Form, Sums, form_of, literal_score
 from distperm.stats.sums.counting import count_sums
-from distperm.stats.sums.form import Form, Sums, form_of, literal_score
 from distperm.stats.tails.general import general_tail
 from distperm.stats.tails.importance import importance_sample
 from distperm.stats.tails.problem import Problem
@@ -28,7 +28,7 @@ class Spread(NamedTuple):
     constant: Any = 0.0
 
 
-class SumNull(Null):
+class SumNull(NullDistribution):
     """(mean of group 1 - mean of group 0) / spread + baseline, or group 1's sum.
 
     Parameters
@@ -45,7 +45,7 @@ class SumNull(Null):
 
     def __init__(
         self,
-        genes: Genes,
+        genes: GeneBatch,
         values: np.ndarray,
         spread: Callable[[np.ndarray, np.ndarray], Spread],
         *,

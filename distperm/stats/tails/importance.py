@@ -7,7 +7,7 @@ import numpy as np
 from distperm.stats.jit import kernel
 from distperm.stats.labelings import Pattern
 from distperm.stats.null import Tail
-from distperm.stats.sums.form import Form, form_of, highest_score
+from distperm.stats.sum_form import Form, form_of, highest_score
 from distperm.stats.tails.conditional import Draws, dealt_order, draw_groups
 from distperm.stats.tails.tied import heavily_tied
 from distperm.stats.tails.tilts import find_tilts, fit, make_cloud, reach

@@ -14,7 +14,7 @@ import numpy as np
 
 from distperm.stats.jit import helper, inline
 from distperm.stats.simd import LANES, load, maximum, minimum, splat, total, where
-from distperm.stats.sums.form import Form, highest_score
+from distperm.stats.sum_form import Form, highest_score
 
 _MOST_TILTS, _MOST_RAYS = 24, 160
 _RELEVANT_COST = 7.0

@@ -1,0 +1,144 @@
+"""The plan of `explain`: select and match, preprocess, label, test."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from distperm.analyses.explain.options import ExplainOptions
+from distperm.comparison.chunk_test import Groups, Labelled
+from distperm.comparison.regions import find_regions
+from distperm.comparison.table import Status
+from distperm.comparison.testing import plan_test
+from distperm.data.cohort import Cohort
+from distperm.data.dataset import Dataset, Measurement
+from distperm.data.default_rule import default_rule
+from distperm.data.genes import find_genes, line_up
+from distperm.data.labels import Labeller, fit_labeller
+from distperm.data.lazy import LazyMatrix
+from distperm.data.loader import Loader
+from distperm.data.passes import reorder
+from distperm.data.preprocessing import check_logarithms
+from distperm.data.summary import Summary, summarise
+from distperm.errors import InputError, examples
+from distperm.inputs.gene_ids import AMBIGUOUS, UNMATCHED
+from distperm.inputs.gene_table import gene_table
+from distperm.options.syntax import Term, parse_rule
+from distperm.runs.outcome import Outcome
+from distperm.runtime.refs import Ref
+
+
+@dataclass(frozen=True)
+class _ByRule(Groups):
+    explanatory: LazyMatrix
+    labeller: Ref[Labeller]
+    status: Ref[np.ndarray]
+    stored: ClassVar[Mapping[str, type]] = {"explanatory": float, "labels": np.int8}
+
+    def read(self, rows: slice) -> Labelled:
+        values = self.explanatory[rows]
+        return Labelled(self.labeller.get()(values), self.status.get()[rows], values)
+
+
+def plan_explain(options: ExplainOptions, loader: Loader) -> Callable[[], Outcome]:
+    plan, cohort = loader.plan, Cohort.read(options, loader)
+    asked = parse_rule(options.label) if options.label else None
+    data, rows = (_with_matrix if options.by_column is None else _with_column)(cohort, options, asked)
+    design, strata = data.samples.design(), data.samples.strata()
+    data = data.preprocessed()
+
+    by = data.matrices["by"]
+    summary = summarise(plan, by.values, strata.max() + 1)
+    plan.note(checks := plan.derive(_check_values, summary, by.name, data.samples.ids, options.keep_suspect_samples))
+    rule = plan.derive(_choose_rule, asked, summary, by.name, checks)
+    labeller = fit_labeller(plan, by.name, by.values, summary, rule, asked, strata, options.neutral)
+    plan.note(plan.derive(_describe_labels, labeller), labeller)
+    groups = _ByRule(reorder(plan, by.values, rows), labeller, plan.derive(_status, summary, rows, data.is_ambiguous))
+    # A gene's own copy number pushes it one way. A column that all genes share raises some and lowers others.
+    expected = "two-sided" if options.by_column else "less" if asked and asked.sign < 0 else "greater"
+    test = plan_test(data, options, groups, design, [options.statistic], options.alternative or expected)
+
+    def finish() -> Outcome:
+        outcome, labels = test(), plan.compute(labeller)
+        outcome.facts["options"]["label"] = str(labels.rule)
+        outcome.facts["labels"] = {"description": labels.description, "cuts": labels.stated_cuts}
+        if (regions := find_regions(outcome.tables["genes"])) is not None:
+            outcome.tables["regions"] = regions
+        return outcome
+
+    return finish
+
+
+def _with_matrix(cohort: Cohort, options: ExplainOptions, rule: Term | None) -> tuple[Dataset, np.ndarray]:
+    """Add the explanatory matrix, and give each gene's row in it."""
+    by = cohort.read_other(options.by, "by", "explanatory")
+    if rule and rule.text:
+        raise InputError("The rule equals:VALUE is for a column of words in --by-column.")
+    data = Dataset.of(cohort, cohort.everyone.apply_options([by]).match(by))
+    values = LazyMatrix.of_samples(by.values, data.samples.columns_in(by))
+    rows = line_up(data.plan, data.genes, find_genes(data.genes, cohort.files[0], by), by, values)
+    lacking = {"symbol", "chromosome", "start", "end"} & (set(by.genes) - set(data.genes))
+    genes = data.genes.assign(**{column: by.genes[column].reindex(rows).to_numpy() for column in lacking})
+    data = data.with_matrix("expression", data.matrices["expression"]._replace(genes=genes))
+    return data.with_matrix("by", Measurement(by.name, by.genes, values)), rows
+
+
+def _with_column(cohort: Cohort, options: ExplainOptions, rule: Term | None) -> tuple[Dataset, np.ndarray]:
+    """Make a column of the sheet into a matrix of one row, which every gene then meets."""
+    column = str(options.by_column)
+    data = Dataset.of(cohort, cohort.everyone.apply_options().require(column))
+    sheet = data.samples.sheet
+    if options.by_preprocess and set(options.by_preprocess) & {"center-samples", "cpm", "quantile"}:
+        raise InputError("--by-column has one value per sample, so steps that work within a sample cannot apply.")
+    if rule and rule.name.startswith("z-"):
+        raise InputError(f"--by-column has one value per sample, so the rule {rule} has nothing to compare it with.")
+    if rule and rule.text:
+        values = sheet.equals(column, rule.text)
+    elif set(sheet.levels(column)) == {"true", "false"}:
+        values = sheet.levels(column) == "true"
+    elif (numbers := sheet.numbers(column)) is not None:
+        values = numbers
+    else:
+        raise InputError(
+            f"The column {column!r} holds words: {examples(sorted(set(sheet.column(column))))}. "
+            "Say which is group 1, with --label equals:VALUE."
+        )
+    by = Measurement(f"the column {column!r}", gene_table([column]), LazyMatrix.whole(np.array([values], float)))
+    return data.with_matrix("by", by), np.zeros(len(data.genes), int)
+
+
+def _check_values(seen: Summary, name: str, samples: list[str], keep_suspects: bool) -> list[str]:
+    notes = check_logarithms(seen.facts, name)
+    if not seen.n_values.any():
+        raise InputError(f"{name} has no values left for the selected samples.")
+    if infinite := seen.facts["infinite"].sum():
+        notes.append(f"{infinite:,} infinite values of {name} count as missing.")
+    if suspects := [samples[index] for index in np.flatnonzero(seen.suspects())]:
+        finding = (
+            f"In {name}, the values of {examples(suspects)} spread over ten times as wide as the cohort's "
+            f"(SD {np.nanmax(seen.sd):.3g}, against a median of {np.nanmedian(seen.sd):.3g})."
+        )
+        if not keep_suspects:
+            raise InputError(
+                f"{finding} A broken array can take over the labels. "
+                f"Add --exclude-samples {','.join(suspects)}, or --keep-suspect-samples."
+            )
+        notes.append(f"{finding} Kept, as asked.")
+    return notes
+
+
+def _choose_rule(asked: Term | None, seen: Summary, name: str, _checks: list[str]) -> Term:
+    return asked or default_rule(seen.least.min(), seen.most.max(), seen.is_whole, name)
+
+
+def _describe_labels(labeller: Labeller) -> list[str]:
+    return [f"Group 1 is the {labeller.description}, by the rule {labeller.rule}."]
+
+
+def _status(seen: Summary, rows: np.ndarray, is_ambiguous: np.ndarray) -> np.ndarray:
+    return np.select(
+        [(rows == AMBIGUOUS) | is_ambiguous, rows == UNMATCHED, seen.facts["filtered"][np.maximum(rows, 0)]],
+        [Status.AMBIGUOUS_ID, Status.UNMATCHED, Status.FILTERED],
+        Status.OK,
+    ).astype(np.int8)

@@ -1,0 +1,22 @@
+"""The result of `outliers`."""
+
+from typing import TYPE_CHECKING
+
+from distperm.comparison.result import Result
+
+if TYPE_CHECKING:
+    from distperm.report.page import Report
+
+
+class Outliers(Result):
+    """The result of `outliers`."""
+
+    def question(self) -> str:
+        options = self.run["options"]
+        change = {"greater": "activated", "less": "repressed"}.get(options["alternative"], "activated or repressed")
+        return f"Which genes are {change} in some of the samples whose {options['group']} is {options['case']}?"
+
+    def _report(self) -> "Report":
+        from distperm.analyses.outliers.report import REPORT  # Matplotlib is slow to load.
+
+        return REPORT

@@ -1,0 +1,1 @@
+"""Comparing two groups of samples gene by gene, which `explain` and `outliers` share."""

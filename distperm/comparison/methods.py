@@ -1,0 +1,64 @@
+"""The part of a methods paragraph that describes the test, written from the options that a run really used."""
+
+from typing import Any
+
+from distperm.comparison.result import Result
+from distperm.stats.catalog import STATISTICS
+
+_FDR = {
+    "bh": "the step-up procedure (Benjamini and Hochberg 1995)",
+    "by": "the step-up procedure for any dependence (Benjamini and Yekutieli 2001)",
+    "discrete": "a step-up procedure for discrete p-values that meets the bound of Döhler et al. 2018",
+}
+_FIRST_FDR = _FDR | {
+    "discrete": "the step-up procedure for discrete p-values (Heyse 2011), which has no proof of control"
+}
+
+
+def describe_preparation(options: dict[str, Any], prefix: str, subject: str) -> str:
+    steps = ["a quality mask"] * bool(options[f"{prefix}quality_mask"])
+    steps += ["division by a reference"] * bool(options[f"{prefix}reference"]) + options[f"{prefix}preprocess"]
+    return f"{subject} values were " + (f"preprocessed by {', '.join(steps)}." if steps else "used as given.")
+
+
+def describe_test(result: Result) -> list[str]:
+    run, options = result.run, result.run["options"]
+    sentences = []
+    scores = [
+        STATISTICS[name].words.format(**options)
+        if name in STATISTICS and "<" not in options["statistic"]
+        else f"the function {name}"
+        for name in result.statistics
+    ]
+    sentences.append(
+        f"Genes with at least {options['min_group']} samples in each group were scored by {', '.join(scores)}, and "
+        f"tested by permuting the labels (alternative: {options['alternative']}; seed {options['seed']}), "
+        "with ties counted as extreme."
+    )
+    if options["strata"]:
+        sentences.append(f"Values were centred, and labels permuted, within the strata of {options['strata']}.")
+    if options["covariates"]:
+        sentences.append(
+            f"{', '.join(options['covariates'])} were regressed out, and labels permuted within bins of like "
+            f"{'' if result.is_first_algorithm else 'fitted '}values. This test is approximate."
+        )
+    used = set(result.genes["method"].dropna())
+    ways = {
+        "exact": "by complete enumeration",
+        "monte-carlo": "by sampling until about 80 labelings were as extreme (Besag and Clifford 1991)",
+        "tail": "by importance sampling or multilevel splitting of the tail",
+        "bound": "as upper bounds, past the depth that was searched",
+    }
+    if options["method"] == "fixed":
+        ways = {"monte-carlo": f"from {options['permutations']:,} random labelings, as (1 + hits) / (1 + labelings)"}
+    sentences.append(f"P-values were found {', or '.join(way for method, way in ways.items() if method in used)}.")
+    procedure = (_FIRST_FDR if result.is_first_algorithm else _FDR)[options["fdr"]]
+    sentences.append(f"False discovery rates were estimated per statistic by {procedure}.")
+    names = {
+        "max-t": "step-down max-T (Westfall and Young 1993)",
+        "holm": "the step-down Bonferroni method (Holm 1979)",
+    }
+    for method in dict.fromkeys(run["fwer"].values()):
+        statistics = ", ".join(name for name, own in run["fwer"].items() if own == method)
+        sentences.append(f"Family-wise error for {statistics} was controlled by {names[method]}.")
+    return sentences

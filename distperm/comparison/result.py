@@ -1,0 +1,104 @@
+"""The result of a comparison: a ranked table of genes, with the matrices behind it."""
+
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from distperm.comparison.changes import compare, describe_changes
+from distperm.comparison.regions import HIT_Q, gene_names
+from distperm.errors import InputError, examples
+from distperm.narration import counted
+from distperm.report.words import p_text
+from distperm.runs.result import BaseResult
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_TOP = 10
+
+
+class Result(BaseResult):
+    """The result of `explain` or `outliers`."""
+
+    shown = ("genes.parquet", "genes.tsv", "regions.tsv", "changes.tsv")
+
+    @property
+    def genes(self) -> pd.DataFrame:
+        """The ranked table: one row per input row and statistic, untested genes last."""
+        return self.tables["genes"]
+
+    @property
+    def samples(self) -> list[str]:
+        """The samples that were used, in the order of the matrices' columns."""
+        return list(self.arrays["sample"][:].tolist())
+
+    @property
+    def statistics(self) -> list[str]:
+        return list(self.run["statistics"])
+
+    def ranked(self, statistic: str | None = None) -> pd.DataFrame:
+        """Give the tested genes of one statistic, by default the first."""
+        name = self.statistics[self.statistic_index(statistic)]
+        return self.genes[(self.genes["statistic"] == name) & (self.genes["status"] == "ok")]
+
+    def statistic_index(self, statistic: str | None) -> int:
+        if statistic is not None and statistic not in self.statistics:
+            raise InputError(f"This result has no statistic {statistic!r}, only {examples(self.statistics, 6)}.")
+        return self.statistics.index(statistic) if statistic else 0
+
+    def matrix(self, name: str, rows: Any = None, statistic: str | None = None) -> pd.DataFrame:
+        """Read `expression` (preprocessed), `explanatory`, `labels` (1, 0, -1 for missing) or `calls`.
+
+        `rows` are values of the table's `row` column; by default all genes.
+        """
+        ids = self.genes.drop_duplicates("row").set_index("row")["gene"].sort_index()
+        wanted = np.arange(len(ids)) if rows is None else np.ravel(rows)
+        if len(wanted) and (wanted.dtype.kind not in "iu" or not 0 <= wanted.min() <= wanted.max() < len(ids)):
+            raise InputError(f"`rows` takes numbers from the table's `row` column, not {examples(wanted)}.")
+        distinct, places = np.unique(wanted, return_inverse=True)
+        array = self.array(name)
+        if not len(wanted):
+            values = np.empty((0, len(self.samples)))
+        else:
+            values = array[self.statistic_index(statistic), distinct] if name == "calls" else array[distinct]
+        return pd.DataFrame(values[places], pd.Index(ids.iloc[wanted]), self.samples)
+
+    def plot_gene(self, gene: str, statistic: str | None = None) -> "Figure":
+        """Draw one gene, named by its id or symbol."""
+        return self.plot("genes", genes=[gene], statistic=statistic)
+
+    def changes_since(self, earlier: Self) -> tuple[pd.DataFrame, str] | None:
+        if "genes" not in earlier.tables:
+            return None
+        changes = compare(earlier.genes, self.genes)
+        return changes, describe_changes(changes)
+
+    def answer(self) -> list[str]:
+        sentences = []
+        for statistic in self.statistics:
+            ranked = self.ranked(statistic)
+            hits, nominal = int((ranked["q_value"] < HIT_Q).sum()), int((ranked["p_value"] < 0.05).sum())
+            sentences.append(
+                f"By {statistic}, {hits:,} of {counted(len(ranked), 'tested gene')} {'has' if hits == 1 else 'have'} "
+                f"q < {HIT_Q}. {nominal:,} {'has' if nominal == 1 else 'have'} p < 0.05, where chance alone "
+                "would give up to "
+                f"about {0.05 * len(ranked):,.0f}. The list starts with {examples(gene_names(ranked.head(3)))}."
+            )
+        return sentences
+
+    def _headline(self) -> pd.DataFrame:
+        top = self.ranked().head(_TOP)
+        shown = top[
+            top.columns.intersection(
+                ["rank", "gene", "symbol", "score", "n_outliers" if "n_outliers" in top else "n_group1"]
+            )
+        ]
+        shown = shown[["rank", *shown.columns.drop("rank")]]
+        p = list(map(p_text, top["log10_p"], top["method"]))
+        return shown.assign(score=top["score"].map("{:.3g}".format), p=p, q=top["q_value"].map("{:.2g}".format))
+
+    def _details(self) -> list[str]:
+        untested = [f"{count:,} {status}" for status, count in self.run["counts"]["status"].items() if status != "ok"]
+        lines = [f"Not tested: {', '.join(untested)}."] if untested else []
+        return [*lines, "", self._headline().to_string(index=False, na_rep=""), ""]

@@ -1,0 +1,82 @@
+"""Finding the genes of one matrix in another."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import xxhash
+
+from distperm.data.lazy import LazyMatrix
+from distperm.data.mismatches import no_match
+from distperm.errors import InputError, examples
+from distperm.inputs.gene_ids import AMBIGUOUS, UNMATCHED, GeneMatch, match_genes
+from distperm.inputs.gene_table import numbered
+from distperm.inputs.maf import is_from_maf
+from distperm.narration import counted
+from distperm.runtime.plan import Plan
+from distperm.runtime.records import Joined
+from distperm.store.matrices import Matrix
+
+
+def find_genes(genes: pd.DataFrame, expression: Matrix, other: Matrix) -> GeneMatch:
+    """Find genes in another matrix, and refuse what can only be a match by accident."""
+    ids, other_ids = genes["gene"].tolist(), other.genes["gene"].tolist()
+    if len(ids) != len(other_ids) and ids == numbered(len(ids)) and other_ids == numbered(len(other_ids)):
+        raise InputError(f"The rows have no ids, so {other.name} needs {len(ids):,} of them, not {len(other_ids):,}.")
+    match = match_genes(genes, other.genes)
+    if (match.rows == UNMATCHED).all():
+        raise no_match("genes", expression, ids, other, other_ids)
+    if "symbol" in genes and "symbol" in other.genes:
+        ours, theirs = (
+            genes["symbol"].to_numpy()[match.rows >= 0],
+            other.genes["symbol"].to_numpy()[match.rows[match.rows >= 0]],
+        )
+        differs = [a.upper() != b.upper() for a, b in zip(ours, theirs, strict=True) if a and b]
+        if 2 * sum(differs) > len(differs) > 4:
+            raise InputError(f"Most ids have other symbols in {other.name}, so they cannot be the same genes.")
+    return match
+
+
+def line_up(plan: Plan, genes: pd.DataFrame, match: GeneMatch, other: Matrix, values: LazyMatrix) -> np.ndarray:
+    """Give each gene's row in another matrix, or UNMATCHED or AMBIGUOUS, and tell the user how many were found."""
+    ids, rows = genes["gene"], _merge_identical(plan, match, values)
+    plan.narrator.note(f"Matched {counted(int((rows >= 0).sum()), 'gene')} and {counted(values.shape[1], 'sample')}.")
+    for code, problem in ((UNMATCHED, "not in"), (AMBIGUOUS, "repeated, with differing values, in")):
+        if len(lost := ids[rows == code]):
+            plan.narrator.note(f"Not tested: {counted(len(lost), 'gene')} {problem} {other.name}: {examples(lost)}.")
+    met = [*rows, *(row for candidates in match.candidates.values() for row in candidates)]
+    unused = np.setdiff1d(np.arange(len(other.genes)), met)
+    sides = [("The expression", other.name, other.genes["gene"], other.genes["gene"].iloc[unused])]
+    if not is_from_maf(other):  # A MAF names only the genes that are mutated.
+        sides.append((other.name, "the expression", ids, ids[rows == UNMATCHED]))
+    for name, source, listed, lacked in sides:
+        if 5 * len(lacked) > len(listed):
+            plan.narrator.caution(
+                f"{name} lacks {len(lacked):,} of the {len(listed):,} genes of {source}, such as "
+                f"{examples(lacked[:3])}. If that is unexpected, check that both use one kind of id."
+            )
+    return rows
+
+
+class _Hashes(NamedTuple):
+    hashes: Joined
+
+
+def _hash_rows(values: LazyMatrix, rows: np.ndarray, part: slice) -> _Hashes:
+    block = np.nan_to_num(values[rows[part]], nan=np.inf) + 0.0
+    return _Hashes(np.array([xxhash.xxh3_64_intdigest(row.tobytes()) for row in block], np.uint64))
+
+
+def _merge_identical(plan: Plan, match: GeneMatch, values: LazyMatrix) -> np.ndarray:
+    """Where a repeated id has the same values in all its rows, any of them will do."""
+    rows, repeated = match.rows.copy(), np.unique([row for each in match.candidates.values() for row in each])
+    if len(repeated):
+        stage = plan.stage(
+            "repeats", "Matching", partial(_hash_rows, values, repeated), plan.chunks(len(repeated)), _Hashes
+        )
+        contents = dict(zip(repeated.tolist(), plan.compute(stage).hashes, strict=True))
+        for gene, candidates in match.candidates.items():
+            if len({contents[row] for row in candidates}) == 1:
+                rows[gene] = candidates[0]
+    return rows

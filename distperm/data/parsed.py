@@ -1,0 +1,35 @@
+"""Where parsed inputs are kept, so that a later run or another analysis of a config need not parse them again."""
+
+import threading
+import uuid
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from distperm.store.arrays import FORMAT
+from distperm.store.place import Place
+from distperm.store.provenance import digest
+from distperm.version import VERSION
+
+
+class ParsedInputs:
+    """A folder of ingested stores, each named by its source's contents and by how it was read."""
+
+    def __init__(self, scratch: Place) -> None:
+        self._folder = scratch / "inputs"
+        self.locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        """Hold a store's while it may be written."""
+
+    @staticmethod
+    def key(contents: Iterable[str | None], *details: Any) -> str:
+        """An unknown content gives a key of its own."""
+        return digest([VERSION, FORMAT, [content or uuid.uuid4().hex for content in contents], *details])
+
+    def store(self, key: str) -> Place:
+        return self._folder / f"{key}.zarr"
+
+    def keep_only(self, keys: Iterable[str]) -> None:
+        for name in set(self._folder.children()) - {self.store(key).name for key in keys}:
+            (self._folder / name).remove()
+        self._folder.remove_if_empty()
+        self._folder.parent.remove_if_empty()

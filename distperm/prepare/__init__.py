@@ -1,1 +1,0 @@
-"""Preprocessing and labelling, chunk by chunk."""

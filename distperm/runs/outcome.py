@@ -1,0 +1,28 @@
+"""What an analysis hands back, to be stored."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+MOST_BYTES_KEPT = 1 << 30
+"""With no `out`, a result keeps no larger matrix in memory, unless it came from there."""
+
+
+class SmallArray(NamedTuple):
+    values: Any
+    dimensions: tuple[str, ...]
+
+
+@dataclass
+class Outcome:
+    tables: dict[str, pd.DataFrame]
+    facts: dict[str, Any]
+    """For run.json. Its `options` are those that the run resolved."""
+    outputs: Mapping[str, Any] = field(default_factory=dict)
+    """The arrays that tasks filled."""
+    arrays: dict[str, SmallArray] = field(default_factory=dict)
+    table_arrays: Mapping[str, SmallArray] = field(default_factory=dict)
+    """Columns of the tables, stored again for readers of the Zarr group."""
+    texts: dict[str, str] = field(default_factory=dict)
