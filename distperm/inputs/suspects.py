@@ -42,10 +42,13 @@ def _spread_rows(values: Any) -> np.ndarray:
     return np.where(np.isfinite(block), block, np.nan)
 
 
-def _as_summary(own: np.ndarray, others: np.ndarray) -> str | None:
+def _as_summary(own: np.ndarray, blocks: list[np.ndarray]) -> str | None:
     summaries = {"mean": np.nanmean, "sum": np.nansum, "median": np.nanmedian}
-    for name, summarise in summaries.items() if len(np.unique(own)) >= _FEWEST_ROWS else ():
-        if np.allclose(own, summarise(others, axis=1), rtol=1e-3, atol=0.02 * np.median(np.abs(own - np.median(own)))):
+    if len(np.unique(own)) < _FEWEST_ROWS:
+        return None
+    rounding = 0.02 * np.median(np.abs(own - np.median(own)))
+    for name, summarise in summaries.items():
+        if any(np.allclose(own, summarise(block, axis=1), rtol=1e-3, atol=rounding) for block in blocks):
             return f"it is the {name} of the other columns"
     return None
 
@@ -68,7 +71,8 @@ def _as_stranger(own: np.ndarray, peers: np.ndarray) -> str | None:
         )
     is_apart = abs(median - centre) > max(9 * np.nanmedian(np.abs(medians - centre)), spread)
     lowest, highest = np.nanmin(medians), np.nanmax(medians)
-    if is_apart and not lowest <= median <= highest:
+    # An aneuploid tumour can have its median far off, but many of its values are still usual ones.
+    if is_apart and not lowest <= median <= highest and not low <= centre <= high:
         return f"its median is {median:.3g}, and the other columns' are {lowest:.3g} to {highest:.3g}"
     if len(own) >= _MANY_ROWS and own.min() >= 0 and np.median(np.mean(peers < 0, axis=0)) > 0.2:
         return "it has no negative value, and the other columns have many"
@@ -93,7 +97,8 @@ def suspect_columns(values: Any, names: list[str], vouched: Iterable[str] = ()) 
             if len(rows) < _FEWEST_ROWS:
                 continue
             few, peers = rows[:: max(len(rows) // 24, 1)], others[:: -(-len(others) // _MOST_PEERS)]
-            reason = _as_summary(block[few, column], block[np.ix_(few, others)])
+            summed = (others, every[every != column])
+            reason = _as_summary(block[few, column], [block[np.ix_(few, columns)] for columns in summed])
             if reason := reason or _as_stranger(block[rows, column], block[np.ix_(rows, peers)]):
                 found[names[column]] = reason
     return found
