@@ -223,7 +223,7 @@ def test_annotation_is_suspect_and_odd_samples_are_not(kind, series):
             assert not suspect_columns(values, ["extra", *names], ["extra"]) or not is_suspect
 
 
-def test_no_sample_of_the_public_cohorts_is_suspect_under_any_name(public):
+def test_public_samples_are_not_suspect_under_names_of_no_series(public):
     for path in sorted(public.glob("data/[cw]*/*.tsv.gz")):
         values = pd.read_csv(path, sep="\t", index_col=0, nrows=2000).select_dtypes("number").to_numpy()
         names = ["".join(chr(65 + int(digit)) for digit in str(n)) for n in range(values.shape[1])]

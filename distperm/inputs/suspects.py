@@ -63,7 +63,7 @@ def _as_stranger(own: np.ndarray, peers: np.ndarray) -> str | None:
     ranks = pd.DataFrame(np.column_stack([own, peers])).rank(pct=True).fillna(0.5).to_numpy()
     agreement, *agreements = np.corrcoef(ranks[:, 1:].mean(axis=1), ranks.T)[0, 1:]
     usual = np.nanmedian(agreements)
-    if usual > 0.5 and agreement > 0.6 * usual:
+    if usual > 0.5 and agreement > 0.45 * usual:
         return None
     if len(own) >= _MANY_ROWS and usual > 0.8:
         return (
