@@ -49,7 +49,7 @@ def depmap(table):
 
 def turned(table, **first):
     rows = table.T.reset_index(drop=True)
-    return pd.concat([pd.DataFrame({title: cells for title, cells in first.items()}), rows], axis=1)
+    return pd.concat([pd.DataFrame(first), rows], axis=1)
 
 
 LAYOUTS = {

@@ -73,7 +73,7 @@ def open_h5ad(place: Place) -> Iterator[Any]:
 def ingest_anndata(group: Any, name: str, reading: Reading, target: Place) -> Matrix:
     """Read an open h5ad file or AnnData Zarr group."""
     io = require("anndata.io", "h5ad")
-    raw = group["raw"] if "raw/X" in group else None
+    raw: Any = group["raw"] if "raw/X" in group else None
     values = choose_anndata_layer(group.get("X"), group.get("layers", {}), raw, reading, name)
     values, var = (values["X"], values["var"]) if values is raw else (values, group["var"])
     encoding = values.attrs.get("encoding-type")

@@ -38,7 +38,7 @@ def _value_columns(header: list[str], reading: Reading, taken: list[int]) -> lis
 
 def long_columns(header: list[str], reading: Reading | None = None) -> tuple[list[int], int, list[int]] | None:
     """Find the gene id columns, the sample column and those that may hold the values, if the table has all three."""
-    reading, titles = reading or Reading(), list(map(plain, header))
+    reading, titles = reading or Reading.check({}), list(map(plain, header))
     sample = next((titles.index(title) for title in SAMPLE_TITLES if title in titles), None)
     if sample is None:
         return None

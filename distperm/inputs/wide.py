@@ -72,7 +72,7 @@ class Wide:
             second_row = self._pass_further_headers() if only is None else None
         if only is not None:
             labels = [column for column, name in enumerate(self.header) if plain(name) != plain(only)]
-            reading = Reading(genes_in_rows=True)
+            reading = Reading.check({"genes_in_rows": True})
         rows = [row for row in text.first_rows(self.start) if len(row) >= len(self.header)]
 
         def cells(column: int) -> Iterator[str]:
