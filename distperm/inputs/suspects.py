@@ -43,7 +43,7 @@ def _spread_rows(values: Any) -> np.ndarray:
 
 
 def _as_summary(own: np.ndarray, blocks: list[np.ndarray]) -> str | None:
-    summaries = {"mean": np.nanmean, "sum": np.nansum, "median": np.nanmedian}
+    summaries: dict[str, Any] = {"mean": np.nanmean, "sum": np.nansum, "median": np.nanmedian}
     if len(np.unique(own)) < _FEWEST_ROWS:
         return None
     rounding = 0.02 * np.median(np.abs(own - np.median(own)))
