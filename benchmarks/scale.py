@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 
 from benchmarks.harness import SEED, baselines, distperm_process, folder
-from distperm.inputs.gene_table import gene_table
+from distperm.inputs.genes.table import gene_table
 from distperm.store.matrices import Matrix, finish_matrix, write_values
 from distperm.store.place import Place
 

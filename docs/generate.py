@@ -9,7 +9,7 @@ from pydantic.fields import FieldInfo
 
 from distperm.analyses import ANALYSES
 from distperm.comparison.options import ComparisonOptions
-from distperm.inputs.known_layouts import LAYOUTS
+from distperm.inputs.layouts.known import LAYOUTS
 from distperm.options.base import Mark, Options
 from distperm.options.matrices import MatrixOptions
 from distperm.options.running import Running

@@ -14,7 +14,7 @@ from hypothesis import settings
 
 from distperm.cli.main import run_command
 from distperm.comparison.chunk_test import ChunkTest
-from distperm.inputs.sheets import read_sheet
+from distperm.inputs.sheets.reading import read_sheet
 from distperm.options.sheets import SheetOptions
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from distperm import InputError
-from distperm.inputs.annotation import read_annotation
-from distperm.inputs.positions import chromosome_names
+from distperm.inputs.genes.annotation import read_annotation
+from distperm.inputs.genes.positions import chromosome_names
 
 
 def feature(chromosome, kind, start, end, attributes):

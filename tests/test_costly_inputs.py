@@ -8,9 +8,9 @@ import pytest
 from conftest import sheet_of
 
 import distperm
-from distperm.inputs import lines
-from distperm.inputs.annotation import read_annotation
+from distperm.inputs.genes.annotation import read_annotation
 from distperm.inputs.matrices import open_matrix
+from distperm.inputs.text import lines
 from distperm.options.matrices import Reading
 from distperm.options.yaml_file import load_yaml
 from distperm.store.place import Place
@@ -48,7 +48,7 @@ def packed(tmp_path, start, piece, name="x.txt.gz"):
 def test_endless_text_is_refused(tmp_path, monkeypatch, reader, rows, piece):
     monkeypatch.setattr(lines, "MOST_IDLE_LINES", 1000)
     monkeypatch.setattr(lines, "_MOST_UNBROKEN_BYTES", 1 << 22)
-    monkeypatch.setattr("distperm.inputs.text._BLOCK_BYTES", 1 << 16)
+    monkeypatch.setattr("distperm.inputs.text.delimited._BLOCK_BYTES", 1 << 16)
     read, header, row = READERS[reader]
     with pytest.raises(distperm.InputError, match=r"x\.txt\.gz is past the limit"):
         read(packed(tmp_path, (header + row * rows) * bool(rows), piece))

@@ -20,10 +20,10 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import distperm
-from distperm.inputs import text as text_module
-from distperm.inputs.annotation import read_annotation
+from distperm.inputs.genes.annotation import read_annotation
 from distperm.inputs.matrices import open_matrix
-from distperm.inputs.numbers import NumberParser
+from distperm.inputs.text.delimited import delimited as text_module
+from distperm.inputs.text.numbers import NumberParser
 from distperm.options.matrices import Reading
 from distperm.store import matrices
 from distperm.store.place import Place

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from distperm import InputError
-from distperm.inputs.maf import ingest_maf, is_from_maf, is_maf
-from distperm.inputs.text import open_text
+from distperm.inputs.segments.maf import ingest_maf, is_from_maf, is_maf
+from distperm.inputs.text.delimited import open_text
 from distperm.options.matrices import Reading
 from distperm.store.place import Place
 
@@ -39,7 +39,7 @@ def read(tmp_path):
 @pytest.mark.parametrize(("separator", "ending", "encoding"), [("\t", "\n", "utf-8"), (";", "\r\n", "utf-8-sig")])
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_each_layout_reads_back(read, monkeypatch, layout, separator, ending, encoding, variants, least):
-    monkeypatch.setattr("distperm.inputs.text._BLOCK_BYTES", 500)
+    monkeypatch.setattr("distperm.inputs.text.delimited._BLOCK_BYTES", 500)
     monkeypatch.setattr("distperm.store.matrices._CHUNK_CELLS", 64)
     header, classes = (words.split() for words in LAYOUTS[layout])
     rng = np.random.default_rng([list(LAYOUTS).index(layout), least, len(ending)])

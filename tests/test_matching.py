@@ -8,9 +8,9 @@ import pytest
 from conftest import assert_same, in_input_order, sheet_of
 
 import distperm
-from distperm.inputs.gene_ids import AMBIGUOUS, UNMATCHED, match_genes
-from distperm.inputs.gene_table import gene_table
-from distperm.inputs.sample_ids import match_samples
+from distperm.inputs.genes.ids import AMBIGUOUS, UNMATCHED, match_genes
+from distperm.inputs.genes.table import gene_table
+from distperm.inputs.samples.ids import match_samples
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from distperm import InputError
-from distperm.inputs.file_names import ids_from_paths
-from distperm.inputs.layouts_samples import SAMPLE_LAYOUTS
+from distperm.inputs.layouts.samples import SAMPLE_LAYOUTS
 from distperm.inputs.matrices import open_matrix
+from distperm.inputs.samples.file_names import ids_from_paths
 from distperm.options.matrices import Reading
 from distperm.store.place import Place
 

@@ -7,7 +7,7 @@ from conftest import sheet_of
 from test_inputs import read  # noqa: F401
 
 import distperm
-from distperm.inputs.annotation import read_annotation
+from distperm.inputs.genes.annotation import read_annotation
 
 WIDE = {
     **{
@@ -83,7 +83,7 @@ def test_sheets(formats):
     ],
 )
 def test_annotations(formats, name, gene, locus):
-    from distperm.inputs.gene_table import gene_table
+    from distperm.inputs.genes.table import gene_table
 
     described, _ = read_annotation(str(formats / name)).describe(gene_table([gene]))
     assert described[["chromosome", "start", "end"]].iloc[0].tolist() == locus

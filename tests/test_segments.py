@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 from distperm import InputError
-from distperm.inputs.annotation import read_annotation
-from distperm.inputs.segment_scales import as_log2_ratios, segment_scale
-from distperm.inputs.segments import from_frame, ingest_segments, is_segment_frame, is_segments
-from distperm.inputs.text import open_text
+from distperm.inputs.genes.annotation import read_annotation
+from distperm.inputs.segments.matrix import from_frame, ingest_segments, is_segment_frame, is_segments
+from distperm.inputs.segments.scales import as_log2_ratios, segment_scale
+from distperm.inputs.text.delimited import open_text
 from distperm.options.matrices import MatrixOptions, Reading
 from distperm.store.matrices import open_ingested
 from distperm.store.place import Place

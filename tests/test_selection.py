@@ -6,9 +6,9 @@ import pytest
 
 from distperm.data.samples import Selection
 from distperm.errors import InputError
-from distperm.inputs.gene_table import gene_table
-from distperm.inputs.sample_ids import group_columns, match_samples
-from distperm.inputs.sheet_table import Sheet
+from distperm.inputs.genes.table import gene_table
+from distperm.inputs.samples.ids import group_columns, match_samples
+from distperm.inputs.sheets.table import Sheet
 from distperm.narration import Narrator
 from distperm.options.sheets import SampleOptions
 from distperm.store.matrices import Matrix

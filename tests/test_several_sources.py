@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import distperm
-from distperm.inputs.gene_ids import match_genes
-from distperm.inputs.gene_table import gene_table
+from distperm.inputs.genes.ids import match_genes
+from distperm.inputs.genes.table import gene_table
 
 QUICK = {"method": "fixed", "permutations": 64, "workers": 1, "quiet": True, "label": "above:0.5"}
 

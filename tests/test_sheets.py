@@ -9,7 +9,7 @@ import pytest
 from conftest import assert_same
 
 import distperm
-from distperm.inputs.sheets import read_sheet
+from distperm.inputs.sheets.reading import read_sheet
 from distperm.options.sheets import SheetOptions
 
 PLACEHOLDERS = [

@@ -14,7 +14,7 @@ import zarr
 
 import distperm
 from distperm.clusters.executor import Executor
-from distperm.inputs.dask_arrays import hash_values, store_from_workers
+from distperm.inputs.arrays.dask_arrays import hash_values, store_from_workers
 from distperm.inputs.matrices import open_matrix
 from distperm.narration import Narrator
 from distperm.options.matrices import Reading

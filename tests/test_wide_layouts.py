@@ -8,10 +8,10 @@ from scipy import sparse
 from test_inputs import CLEAN, FRAME, HEADER, ROWS, assert_clean, read  # noqa: F401
 
 import distperm
-from distperm.inputs import text as text_module
+from distperm.inputs.arrays.objects import from_object
 from distperm.inputs.matrices import open_matrix
-from distperm.inputs.objects import from_object
-from distperm.inputs.suspects import suspect_columns
+from distperm.inputs.tables.suspects import suspect_columns
+from distperm.inputs.text.delimited import delimited as text_module
 from distperm.options.matrices import Reading
 
 pytestmark = pytest.mark.filterwarnings("ignore::pandas.errors.PerformanceWarning")

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from distperm.errors import examples
-from distperm.inputs.gene_ids import match_genes
-from distperm.inputs.gene_table import gene_table
+from distperm.inputs.genes.ids import match_genes
+from distperm.inputs.genes.table import gene_table
 
 _COMPARED = ["rank", "p_value", "log10_p", "q_value"]
 _IN_BOTH = ("gained", "lost", "moved")

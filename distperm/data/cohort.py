@@ -10,14 +10,14 @@ from distperm.data.genes import find_genes
 from distperm.data.loader import Loader
 from distperm.data.samples import Selection
 from distperm.errors import InputError, examples
-from distperm.inputs.annotation import Annotation, read_annotation
-from distperm.inputs.files import extension
-from distperm.inputs.gene_ids import UNMATCHED
+from distperm.inputs.arrays.objects import is_anndata
+from distperm.inputs.genes.annotation import Annotation, read_annotation
+from distperm.inputs.genes.ids import UNMATCHED
 from distperm.inputs.joins import add_genes
-from distperm.inputs.objects import is_anndata
-from distperm.inputs.sheet_table import Sheet
-from distperm.inputs.sheets import read_sheet
+from distperm.inputs.sheets.reading import read_sheet
+from distperm.inputs.sheets.table import Sheet
 from distperm.inputs.sources import gather
+from distperm.inputs.text.files import extension
 from distperm.options.cohort import CohortOptions
 from distperm.store.matrices import Matrix
 from distperm.store.place import Place

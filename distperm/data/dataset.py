@@ -16,7 +16,7 @@ from distperm.data.preprocessing import preprocess
 from distperm.data.samples import Selection
 from distperm.data.steps import divide_by, mask_where_below
 from distperm.errors import InputError, examples
-from distperm.inputs.gene_ids import AMBIGUOUS
+from distperm.inputs.genes.ids import AMBIGUOUS
 from distperm.options.syntax import parse_step
 from distperm.runtime.plan import Plan
 

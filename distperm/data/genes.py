@@ -10,9 +10,9 @@ import xxhash
 from distperm.data.lazy import LazyMatrix
 from distperm.data.mismatches import no_match
 from distperm.errors import InputError, examples
-from distperm.inputs.gene_ids import AMBIGUOUS, UNMATCHED, GeneMatch, match_genes
-from distperm.inputs.gene_table import numbered
-from distperm.inputs.maf import is_from_maf
+from distperm.inputs.genes.ids import AMBIGUOUS, UNMATCHED, GeneMatch, match_genes
+from distperm.inputs.genes.table import numbered
+from distperm.inputs.segments.maf import is_from_maf
 from distperm.narration import counted
 from distperm.runtime.plan import Plan
 from distperm.runtime.records import Joined

@@ -7,10 +7,10 @@ from typing import Any
 
 from distperm.data.parsed import ParsedInputs
 from distperm.errors import examples
-from distperm.inputs.annotation import Annotation
-from distperm.inputs.containers import copy_matrix
-from distperm.inputs.dask_arrays import store_from_workers
-from distperm.inputs.gene_ids import date_like
+from distperm.inputs.arrays.containers import copy_matrix
+from distperm.inputs.arrays.dask_arrays import store_from_workers
+from distperm.inputs.genes.annotation import Annotation
+from distperm.inputs.genes.ids import date_like
 from distperm.inputs.matrices import open_matrix
 from distperm.inputs.sources import names_that_count
 from distperm.narration import counted

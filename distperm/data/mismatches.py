@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
 from distperm.errors import InputError, examples
-from distperm.inputs.sample_ids import bare_id, match_samples
-from distperm.inputs.sheet_table import Sheet
+from distperm.inputs.samples.ids import bare_id, match_samples
+from distperm.inputs.sheets.table import Sheet
 from distperm.options.sheets import SheetOptions
 from distperm.store.matrices import Matrix
 

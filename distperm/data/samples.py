@@ -10,8 +10,8 @@ import numpy as np
 
 from distperm.data.mismatches import no_match, refuse_rivals, refuse_suspects
 from distperm.errors import InputError, examples
-from distperm.inputs.sample_ids import group_columns, match_samples
-from distperm.inputs.sheet_table import Sheet
+from distperm.inputs.samples.ids import group_columns, match_samples
+from distperm.inputs.sheets.table import Sheet
 from distperm.narration import Narrator, counted
 from distperm.options.sheets import SampleOptions
 from distperm.stats.design import Design

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Hashable
 
 from distperm.errors import InputError, examples
-from distperm.inputs.file_names import split_name
-from distperm.inputs.files import extension
-from distperm.inputs.layouts_samples import GDC_SHEET
+from distperm.inputs.layouts.samples import GDC_SHEET
 from distperm.inputs.parts import Part, Parts, probe
-from distperm.inputs.sample_files import read_genes
+from distperm.inputs.samples.file_names import split_name
+from distperm.inputs.samples.files import read_genes
+from distperm.inputs.text.files import extension
 from distperm.narration import counted
 from distperm.options.matrices import Reading
 from distperm.store.place import Place

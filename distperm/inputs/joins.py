@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from distperm.errors import InputError, examples
-from distperm.inputs.gene_ids import AMBIGUOUS, UNMATCHED, GeneMatch, match_genes
+from distperm.inputs.genes.ids import AMBIGUOUS, UNMATCHED, GeneMatch, match_genes
 from distperm.inputs.scales import check_same_scale
 from distperm.narration import counted
 from distperm.store.matrices import GENE_TEXT, Matrix

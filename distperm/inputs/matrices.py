@@ -7,18 +7,20 @@ import numpy as np
 import pandas as pd
 
 from distperm.errors import InputError, examples
-from distperm.inputs import containers, maf, segments
-from distperm.inputs.annotation import Annotation
-from distperm.inputs.files import check_exists, extension
+from distperm.inputs.arrays.containers import ingest_anndata, ingest_parquet, open_foreign_zarr, open_h5ad
+from distperm.inputs.arrays.objects import from_object
 from distperm.inputs.folders import find_parts, no_samples
+from distperm.inputs.genes.annotation import Annotation
 from distperm.inputs.joins import join
-from distperm.inputs.long import ingest_long, long_columns
-from distperm.inputs.objects import from_object
 from distperm.inputs.parts import Parts, part_of
-from distperm.inputs.per_sample import ingest_samples
+from distperm.inputs.samples.matrix import ingest_samples
+from distperm.inputs.segments.maf import ingest_maf
+from distperm.inputs.segments.matrix import from_frame, ingest_segments, is_segment_frame
 from distperm.inputs.sources import as_one_matrix, name_of
-from distperm.inputs.text import Text, open_text
-from distperm.inputs.wide import ingest_wide
+from distperm.inputs.tables.long import ingest_long, long_columns
+from distperm.inputs.tables.wide import ingest_wide
+from distperm.inputs.text.delimited import Text, open_text
+from distperm.inputs.text.files import check_exists, extension
 from distperm.options.matrices import Reading
 from distperm.store.arrays import seal_group
 from distperm.store.matrices import Matrix, check_size, finish_matrix, open_ingested, write_values
@@ -45,7 +47,7 @@ def open_matrix(
     elif isinstance(source, list):
         matrix = reader.several(source, role)
     elif holds_segments(source, reading):
-        matrix = segments.from_frame(source, name, reading, annotation)
+        matrix = from_frame(source, name, reading, annotation)
     elif reading.layout not in (None, "wide"):
         raise InputError(f"{reading.flag('layout')} {reading.layout} is for files, and {name} is not one.")
     else:
@@ -62,7 +64,7 @@ def holds_segments(source: Any, reading: Reading) -> bool:
     """Tell whether an object is a table of segments."""
     if not isinstance(source, pd.DataFrame):
         return False
-    return reading.layout == "segments" if reading.layout else segments.is_segment_frame(source)
+    return reading.layout == "segments" if reading.layout else is_segment_frame(source)
 
 
 def _is_long(text: Text, reading: Reading) -> bool:
@@ -90,10 +92,10 @@ class _Reader:
         check_exists(place)
         suffix = extension(place)
         if suffix == "h5ad":
-            with containers.open_h5ad(place) as file:
-                return containers.ingest_anndata(file, self.name, reading, self.target)
+            with open_h5ad(place) as file:
+                return ingest_anndata(file, self.name, reading, self.target)
         if suffix in ("parquet", "pq"):
-            return containers.ingest_parquet(place, reading, self.target)
+            return ingest_parquet(place, reading, self.target)
         with open_text(place, reading.layer) as text:
             part = part_of(text, reading)
             # Alone, ids and a column of numbers are a matrix like any other.
@@ -117,7 +119,7 @@ class _Reader:
                 )
             return stored
         if any((place / marker).exists() for marker in ("zarr.json", ".zgroup", ".zarray")):
-            return containers.open_foreign_zarr(place, self.reading, self.target)
+            return open_foreign_zarr(place, self.reading, self.target)
         if (place / "values/zarr.json").exists():
             raise InputError(f"{place} is an unfinished store. Ingest its source again, with --overwrite.")
         parts = find_parts(place, self.reading)
@@ -130,9 +132,9 @@ class _Reader:
         if samples := [part.sample for part in parts.files if part.sample]:
             matrix = ingest_samples(samples, parts.sheets, self.name, self.reading, self.target, self.threads)
         elif parts.files[0].kind == "maf":
-            matrix = maf.ingest_maf(places, self.name, self.reading, self.target)
+            matrix = ingest_maf(places, self.name, self.reading, self.target)
         else:
-            matrix = segments.ingest_segments(places, self.name, self.reading, self.annotation, self.target)
+            matrix = ingest_segments(places, self.name, self.reading, self.annotation, self.target)
         if parts.notes:
             matrix.notes += parts.notes
             seal_group(self.target, "matrix", notes=matrix.notes)

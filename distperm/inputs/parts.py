@@ -6,14 +6,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from distperm.errors import InputError
-from distperm.inputs import maf, segments
-from distperm.inputs.file_names import split_name
-from distperm.inputs.files import extension, open_binary
-from distperm.inputs.layouts import plain
-from distperm.inputs.layouts_samples import ANY_TABLE, GENE_WORDS, NO_TABLES
-from distperm.inputs.sample_files import SampleFile, recognise
-from distperm.inputs.text import Text, open_text
-from distperm.inputs.workbooks import is_workbook
+from distperm.inputs.layouts.names import plain
+from distperm.inputs.layouts.samples import ANY_TABLE, GENE_WORDS, NO_TABLES
+from distperm.inputs.samples.file_names import split_name
+from distperm.inputs.samples.files import SampleFile, recognise
+from distperm.inputs.segments.maf import is_maf
+from distperm.inputs.segments.matrix import is_segments
+from distperm.inputs.text.delimited import Text, open_text
+from distperm.inputs.text.files import extension, open_binary
+from distperm.inputs.text.workbooks import is_workbook
 from distperm.options.matrices import Reading
 from distperm.store.place import Place
 
@@ -70,9 +71,9 @@ def part_of(text: Text, reading: Reading) -> Part | None:
     with suppress(InputError):  # Segments need no header, and the reader of whole matrices says what is wrong.
         sample = recognise(text, reading)
     if reading.layout is None and not (sample and sample.layout.columns):
-        if maf.is_maf(text, reading):
+        if is_maf(text, reading):
             return Part(text.place, "maf")
-        if segments.is_segments(text, reading):
+        if is_segments(text, reading):
             return Part(text.place, "segments")
     return None if sample is None else Part(text.place, sample.layout.name, sample)
 

@@ -3,13 +3,13 @@
 from typing import Any
 
 from distperm.errors import InputError
-from distperm.inputs.file_names import ids_from_paths
-from distperm.inputs.files import check_exists
 from distperm.inputs.folders import find_parts
-from distperm.inputs.layouts import plain
-from distperm.inputs.layouts_samples import GDC_SHEET
-from distperm.inputs.measures import is_measure
+from distperm.inputs.layouts.names import plain
+from distperm.inputs.layouts.samples import GDC_SHEET
 from distperm.inputs.parts import Part, Parts, probe
+from distperm.inputs.samples.file_names import ids_from_paths
+from distperm.inputs.tables.measures import is_measure
+from distperm.inputs.text.files import check_exists
 from distperm.narration import counted
 from distperm.options.matrices import Reading
 from distperm.store.place import Place

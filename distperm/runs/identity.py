@@ -8,9 +8,9 @@ import pandas as pd
 
 from distperm.clusters.executor import Executor
 from distperm.errors import DistpermError
-from distperm.inputs.dask_arrays import hash_values
+from distperm.inputs.arrays.dask_arrays import hash_values
+from distperm.inputs.arrays.objects import from_object, is_anndata
 from distperm.inputs.matrices import holds_segments
-from distperm.inputs.objects import from_object, is_anndata
 from distperm.inputs.sources import names_that_count
 from distperm.options.base import Mark
 from distperm.options.matrices import QualityLimit

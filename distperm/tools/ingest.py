@@ -2,8 +2,8 @@
 
 from distperm.clusters import resources
 from distperm.errors import InputError
-from distperm.inputs.annotation import read_annotation
-from distperm.inputs.containers import copy_matrix
+from distperm.inputs.arrays.containers import copy_matrix
+from distperm.inputs.genes.annotation import read_annotation
 from distperm.inputs.matrices import open_matrix
 from distperm.narration import Narrator, counted
 from distperm.store.ledger import check_output_folder, is_zarr_file

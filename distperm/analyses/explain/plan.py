@@ -22,8 +22,8 @@ from distperm.data.passes import reorder
 from distperm.data.preprocessing import check_logarithms
 from distperm.data.summary import Summary, summarise
 from distperm.errors import InputError, examples
-from distperm.inputs.gene_ids import AMBIGUOUS, UNMATCHED
-from distperm.inputs.gene_table import gene_table
+from distperm.inputs.genes.ids import AMBIGUOUS, UNMATCHED
+from distperm.inputs.genes.table import gene_table
 from distperm.options.syntax import Term, parse_rule
 from distperm.runs.outcome import Outcome
 from distperm.runtime.refs import Ref

@@ -8,8 +8,8 @@ import numpy as np
 from distperm.analyses.outliers.options import OutliersOptions
 from distperm.data.samples import Selection
 from distperm.errors import InputError, examples
-from distperm.inputs.layouts_sheets import ABSENCES, DOUBTFUL_VALUES, NEGATIONS
-from distperm.inputs.sheet_table import Sheet, level_key
+from distperm.inputs.layouts.sheets import ABSENCES, DOUBTFUL_VALUES, NEGATIONS
+from distperm.inputs.sheets.table import Sheet, level_key
 
 _WORD = re.compile(r"[^\W\d_]+|\d+(?:\.\d+)?|[+<>]|-(?![^\W_])|(?<![^\W_])-(?=\d)")
 _GRADE = re.compile(r"(\d+|[ivx]+)[a-d]?")

@@ -14,8 +14,8 @@ from distperm.analyses.subtypes.options import SubtypesOptions
 from distperm.analyses.subtypes.tables import case_table, describe_class, findings, newick
 from distperm.data.loader import Loader
 from distperm.errors import InputError, examples
-from distperm.inputs.sheet_table import Sheet
-from distperm.inputs.sheets import read_sheet
+from distperm.inputs.sheets.reading import read_sheet
+from distperm.inputs.sheets.table import Sheet
 from distperm.narration import Narrator, counted
 from distperm.runs.outcome import Outcome, SmallArray
 from distperm.runtime.plan import Plan

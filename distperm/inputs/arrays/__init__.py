@@ -1,0 +1,1 @@
+"""A matrix that is an object in memory, or in a binary file."""

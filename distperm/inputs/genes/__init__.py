@@ -1,0 +1,1 @@
+"""Genes' ids, symbols and positions, and the annotations that give them."""

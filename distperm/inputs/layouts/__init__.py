@@ -1,0 +1,1 @@
+"""What the known sources call things, as tables of names."""

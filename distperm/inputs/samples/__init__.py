@@ -1,0 +1,1 @@
+"""Sample ids, and a matrix that has a file for each sample."""

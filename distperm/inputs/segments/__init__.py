@@ -1,0 +1,1 @@
+"""Copy-number segments and mutation calls, each as a matrix of genes."""

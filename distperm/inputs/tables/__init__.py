@@ -1,0 +1,1 @@
+"""A whole matrix in one table, wide or long."""
