@@ -1,6 +1,5 @@
 """The permutation test of a batch of genes, in any direction. Both analyses run on it."""
 
-import math
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -9,7 +8,7 @@ import numpy as np
 from distperm.stats.catalog import Statistic
 from distperm.stats.genes import GeneBatch
 from distperm.stats.null import NullDistribution
-from distperm.stats.pvalues import Method, Sampling, upper_p_values
+from distperm.stats.pvalues import Method, Sampling, doubled, upper_p_values
 
 SIGNS = {"greater": [1], "less": [-1], "two-sided": [1, -1]}
 
@@ -47,8 +46,7 @@ def permutation_test(
     side = (sides[-1]["log10_p"] < sides[0]["log10_p"]).astype(int)
     found = np.where(side, sides[-1], sides[0])
     if len(sides) == 2:
-        found["p_value"], found["alpha"] = np.minimum(2 * found["p_value"], 1), np.minimum(2 * found["alpha"], 1)
-        found["log10_p"] = np.minimum(found["log10_p"] + math.log10(2), 0)
+        found = doubled(found)
     score = np.choose(side, [sign * null.observed for sign, null in zip(signs, nulls, strict=True)])
 
     calls = None

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -13,7 +14,7 @@ MOST_ENUMERATED = 20_000
 ENOUGH_HITS = 80
 """Gives a standard error under 0.05 in log10."""
 _FIRST_ROUND = 256
-_SAMPLE_ON_TO = 125_000
+SAMPLE_ON_TO = 125_000
 """Draws that give a gene with p = 0.001 its hits all but surely."""
 _WORTH_SAMPLING_ON = 4e-4
 _LN10 = math.log(10)
@@ -46,42 +47,54 @@ class Sampling:
     tail_depth: float = 12
 
 
+Counter = Callable[[np.ndarray, int, int, int], np.ndarray]
+"""Takes rows, a seed, the first draw and a number of draws, as `NullDistribution.count_random` does."""
+
+
+def untested(n_genes: int) -> np.ndarray:
+    return np.full(n_genes, np.array((np.nan, np.nan, np.nan, np.nan, 0, -1), P_VALUES))
+
+
+def doubled(found: np.ndarray) -> np.ndarray:
+    """Turn the smaller side's records into two-sided ones, in place."""
+    found["p_value"], found["alpha"] = np.minimum(2 * found["p_value"], 1), np.minimum(2 * found["alpha"], 1)
+    found["log10_p"] = np.minimum(found["log10_p"] + math.log10(2), 0)
+    return found
+
+
 def enumerable(log_labelings: np.ndarray) -> np.ndarray:
     return log_labelings < math.log(MOST_ENUMERATED + 0.5)
 
 
 def upper_p_values(null: NullDistribution, rows: np.ndarray, sampling: Sampling) -> np.ndarray:
     """Test the given genes, and return a P_VALUES record for every gene of the batch."""
-    found = np.full(len(null.genes), np.array((np.nan, np.nan, np.nan, np.nan, 0, -1), P_VALUES))
+    found = untested(len(null.genes))
     if not len(rows):
         return found
     if sampling.method == "fixed":
-        hits = null.count_random(rows, sampling.seed, 0, sampling.permutations)
-        _record_sampled(found, rows, hits[:, 0], sampling.permutations)
-        found["alpha"][rows] = hits[:, 1] / sampling.permutations
-        return found
+        return sample_fixed(null.count_random, rows, found, sampling)
 
     few = enumerable(null.genes.log_labelings[rows])
     for pattern, members in null.genes.by_pattern(rows[few]):
         chosen, labelings = rows[few][members], pattern.count()
-        _record(found, chosen, null.count_every(chosen, pattern)[:, 0] / labelings, 0, labelings, Method.EXACT)
+        record(found, chosen, null.count_every(chosen, pattern)[:, 0] / labelings, 0, labelings, Method.EXACT)
 
     hits = np.zeros(len(found), np.int64)
-    rare = _sample(null, rows[~few], hits, found, sampling.seed, 0, sampling.permutations)
+    rare = sample(null.count_random, rows[~few], hits, found, sampling.seed, 0, sampling.permutations)
     near = hits[rare] >= max(2, _WORTH_SAMPLING_ON * sampling.permutations)
     # A gene gets one estimate: a second could pass by missing what the first stumbled on.
     refused = {row for row in rare[~near] if not _estimate_tail(null, row, hits[row], found, sampling)}
     sample_on = np.array([*rare[near], *sorted(refused)], int)
-    last = max(_SAMPLE_ON_TO, sampling.permutations)
-    for row in _sample(null, sample_on, hits, found, sampling.seed, sampling.permutations, last):
+    last = max(SAMPLE_ON_TO, sampling.permutations)
+    for row in sample(null.count_random, sample_on, hits, found, sampling.seed, sampling.permutations, last):
         if row not in refused and hits[row] < ENOUGH_HITS / 4:
             _estimate_tail(null, row, hits[row], found, sampling)
         elif hits[row] == 0:
-            _record(found, row, 3 / last, np.nan, last, Method.BOUND)  # The 95% limit after no hit.
+            record(found, row, 3 / last, np.nan, last, Method.BOUND)  # The 95% limit after no hit.
     return found
 
 
-def _record(found: np.ndarray, rows: np.ndarray | int, *values: np.ndarray | float) -> None:
+def record(found: np.ndarray, rows: np.ndarray | int, *values: np.ndarray | float) -> None:
     for name, value in zip(("p_value", "log10_p_se", "n_resamples", "method"), values, strict=True):
         found[name][rows] = value
     found["log10_p"][rows] = np.log10(values[0])
@@ -90,16 +103,24 @@ def _record(found: np.ndarray, rows: np.ndarray | int, *values: np.ndarray | flo
 def _record_sampled(found: np.ndarray, rows: np.ndarray, hits: np.ndarray, draws: int) -> None:
     p = (1 + hits) / (1 + draws)
     error = np.sqrt(np.maximum(1 - p, 1 / (1 + draws)) / (1 + hits)) / _LN10
-    _record(found, rows, p, error, draws, Method.MONTE_CARLO)
+    record(found, rows, p, error, draws, Method.MONTE_CARLO)
 
 
-def _sample(
-    null: NullDistribution, rows: np.ndarray, hits: np.ndarray, found: np.ndarray, seed: int, drawn: int, last: int
+def sample_fixed(count_random: Counter, rows: np.ndarray, found: np.ndarray, sampling: Sampling) -> np.ndarray:
+    """Give every gene the same number of draws."""
+    hits = count_random(rows, sampling.seed, 0, sampling.permutations)
+    _record_sampled(found, rows, hits[:, 0], sampling.permutations)
+    found["alpha"][rows] = hits[:, 1] / sampling.permutations
+    return found
+
+
+def sample(
+    count_random: Counter, rows: np.ndarray, hits: np.ndarray, found: np.ndarray, seed: int, drawn: int, last: int
 ) -> np.ndarray:
     """Sample in doubling rounds, dropping each gene once it has enough hits. Return the genes that have not."""
     while len(rows) and drawn < last:
         count = min(max(drawn, _FIRST_ROUND), last - drawn)
-        hits[rows] += null.count_random(rows, seed, drawn, count)[:, 0]
+        hits[rows] += count_random(rows, seed, drawn, count)[:, 0]
         drawn += count
         _record_sampled(found, rows, hits[rows], drawn)
         rows = rows[hits[rows] < ENOUGH_HITS]
@@ -121,6 +142,6 @@ def _estimate_tail(null: NullDistribution, row: int, hits: int, found: np.ndarra
     if contradicted or (log10_p > -3 and not tail.log10_se <= 0.05):
         return False
     p = max(10.0**log10_p, np.finfo(float).tiny)
-    _record(found, row, p, tail.log10_se, drawn + tail.draws, Method.BOUND if is_bound else Method.TAIL)
+    record(found, row, p, tail.log10_se, drawn + tail.draws, Method.BOUND if is_bound else Method.TAIL)
     found["log10_p"][row] = log10_p
     return True

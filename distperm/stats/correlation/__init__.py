@@ -1,0 +1,1 @@
+"""Permutation tests of the correlation of each gene with its own causes."""
