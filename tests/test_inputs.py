@@ -22,7 +22,7 @@ from scipy import sparse
 import distperm
 from distperm.inputs.genes.annotation import read_annotation
 from distperm.inputs.matrices import open_matrix
-from distperm.inputs.text.delimited import delimited as text_module
+from distperm.inputs.text import delimited as text_module
 from distperm.inputs.text.numbers import NumberParser
 from distperm.options.matrices import Reading
 from distperm.store import matrices
