@@ -1,36 +1,66 @@
-"""Permutation tests for cancer genomics: `explain`, `outliers` and `subtypes`."""
+"""Permutation tests for cancer genomics. Each analysis is a function, and `open_result` reads a stored result."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from distperm.errors import DistpermError, InputError
 from distperm.version import VERSION
 
+# `make docs` writes these three lists of the public names.
 if TYPE_CHECKING:
     from distperm.analyses.explain.api import explain
+    from distperm.analyses.explain.result import Explained
     from distperm.analyses.opening import open_result
     from distperm.analyses.outliers.api import outliers
+    from distperm.analyses.outliers.result import Outliers
     from distperm.analyses.subtypes.api import subtypes
     from distperm.analyses.subtypes.result import Subtypes
     from distperm.comparison.result import Result
-    from distperm.tools.batch import run
+    from distperm.errors import DistpermError, InputError
+    from distperm.runs.result import BaseResult
+    from distperm.runtime.preview import Preview
+    from distperm.tools.api import run
 
-__version__ = VERSION
-__all__ = ["DistpermError", "InputError", "Result", "Subtypes", "explain", "open_result", "outliers", "run", "subtypes"]
+__all__ = [
+    "BaseResult",
+    "DistpermError",
+    "Explained",
+    "InputError",
+    "Outliers",
+    "Preview",
+    "Result",
+    "Subtypes",
+    "explain",
+    "open_result",
+    "outliers",
+    "run",
+    "subtypes",
+]
 _HOMES = {
-    "Result": "comparison.result",
-    "Subtypes": "analyses.subtypes.result",
-    "open_result": "analyses.opening",
-    "run": "tools.batch",
+    "explain": "distperm.analyses.explain.api",
+    "Explained": "distperm.analyses.explain.result",
+    "open_result": "distperm.analyses.opening",
+    "outliers": "distperm.analyses.outliers.api",
+    "Outliers": "distperm.analyses.outliers.result",
+    "subtypes": "distperm.analyses.subtypes.api",
+    "Subtypes": "distperm.analyses.subtypes.result",
+    "Result": "distperm.comparison.result",
+    "DistpermError": "distperm.errors",
+    "InputError": "distperm.errors",
+    "BaseResult": "distperm.runs.result",
+    "Preview": "distperm.runtime.preview",
+    "run": "distperm.tools.api",
 }
-
-
-def __getattr__(name: str) -> Any:
-    # Importing on first use keeps the numerical libraries out of `distperm --help`.
-    if name not in __all__:
-        raise AttributeError(f"module 'distperm' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"distperm.{_HOMES.get(name, f'analyses.{name}.api')}"), name)
+__version__ = VERSION
 
 
 def __dir__() -> list[str]:
     return [*__all__, "__version__"]
+
+
+if not TYPE_CHECKING:  # A type checker that saw this would accept any misspelt name.
+
+    def __getattr__(name: str) -> Any:
+        # Importing on first use keeps the numerical libraries out of `distperm --help`.
+        if name not in _HOMES:
+            raise AttributeError(f"module 'distperm' has no attribute {name!r}")
+        return getattr(importlib.import_module(_HOMES[name]), name)

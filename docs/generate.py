@@ -1,11 +1,14 @@
-"""Renew the tables in the docs that follow from declarations in the code. `make docs` runs this."""
+"""Renew the docs and the signatures that follow from declarations in the code. `make docs` runs this."""
 
 import re
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
+from reference import api_page
+from signatures import modules
 
 from distperm.analyses import ANALYSES
 from distperm.comparison.options import ComparisonOptions
@@ -15,7 +18,7 @@ from distperm.options.matrices import MatrixOptions
 from distperm.options.running import Running
 from distperm.options.sheets import SheetOptions
 
-PAGES = [Path(__file__).with_name(name) for name in ("inputs.md", "options.md")]
+PAGES = [Path(__file__).with_name(name) for name in ("api.md", "inputs.md", "options.md", "outputs.md")]
 _GENERATED = re.compile(r"(<!-- make docs: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -43,10 +46,29 @@ def _options(model: type[Options], *elsewhere: type[Options]) -> str:
     return _table(("Option", "Default", "Meaning"), (row for row in rows if row not in listed))
 
 
-def tables() -> dict[str, str]:
-    def shared(model: type[Options]) -> list[type[Options]]:
-        return [base for base in (ComparisonOptions, SheetOptions, Running) if issubclass(model, base)]
+def _analyses_options() -> str:
+    texts = []
+    for name, analysis in ANALYSES.items():
+        bases = ComparisonOptions, MatrixOptions, SheetOptions, Running
+        shared = [base for base in bases if issubclass(analysis.options, base)]
+        texts.append(f"\n### `{name}`\n{_options(analysis.options, *shared)[:-1]}")
+    return "".join(texts) + "\n"
 
+
+def _columns() -> str:
+    """Describe each table once, however many analyses write it."""
+    writers: dict[tuple[str, str], list[str]] = {}
+    for name, analysis in ANALYSES.items():
+        for table, columns in analysis.tables.items():
+            text = _table(("Column", "Meaning"), ((f"`{column}`", meaning) for column, meaning in columns.items()))
+            writers.setdefault((table, text[:-1]), []).append(f"`{name}`")
+    return (
+        "".join(f"\n### `{table}`, of {' and '.join(names)}\n{text}" for (table, text), names in writers.items()) + "\n"
+    )
+
+
+@cache
+def tables() -> dict[str, str]:
     return {
         **{
             kind: _table(
@@ -57,7 +79,9 @@ def tables() -> dict[str, str]:
         "testing": _options(ComparisonOptions, MatrixOptions, SheetOptions, Running),
         "matrix": _options(MatrixOptions),
         "sheet": _options(SheetOptions),
-        **{name: _options(analysis.options, *shared(analysis.options)) for name, analysis in ANALYSES.items()},
+        "analyses": _analyses_options(),
+        "columns": _columns(),
+        "api": api_page(),
         "running": _options(Running),
     }
 
@@ -68,5 +92,7 @@ def renewed(text: str) -> str:
 
 
 if __name__ == "__main__":
+    for path, text in modules().items():  # First, since the API page reads them.
+        path.write_text(text, encoding="utf-8")
     for page in PAGES:
         page.write_text(renewed(page.read_text(encoding="utf-8")), encoding="utf-8")

@@ -1,13 +1,14 @@
 """The docs' examples work, and their tables and links are complete."""
 
 import re
-import runpy
 import shlex
 from pathlib import Path
 
+import generate
 import numpy as np
 import pandas as pd
 import pytest
+import signatures
 from conftest import ROOT
 
 import distperm
@@ -72,10 +73,14 @@ def test_every_option_is_documented():
 
 
 def test_generated_tables_are_current():
-    generator = runpy.run_path(str(ROOT / "docs/generate.py"))
-    texts = [page.read_text() for page in generator["PAGES"]]
-    assert texts == list(map(generator["renewed"], texts)), "Run `make docs`."
-    assert [name for name, table in generator["tables"]().items() if table not in "".join(texts)] == []
+    texts = [page.read_text() for page in generate.PAGES]
+    assert texts == list(map(generate.renewed, texts)), "Run `make docs`."
+    assert [name for name, table in generate.tables().items() if table not in "".join(texts)] == []
+
+
+def test_generated_signatures_are_current():
+    for path, text in signatures.modules().items():
+        assert path.read_text() == text, "Run `make docs`."
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

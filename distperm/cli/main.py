@@ -1,7 +1,6 @@
 """The commands. Each imports what it needs when it runs, so `--help` is instant."""
 
 import gc
-import inspect
 import io
 import signal
 import sys
@@ -11,7 +10,7 @@ from typing import Any
 import click
 
 from distperm.analyses import ANALYSES
-from distperm.cli.parameters import given_values, parameters
+from distperm.cli.parameters import ModelCommand, given_values
 from distperm.errors import DistpermError, InputError, secrets_hidden
 from distperm.narration import Narrator, printable
 from distperm.options.base import Options
@@ -34,8 +33,7 @@ def command(name: str, model: type[Options], *required: str) -> Callable[[Callab
             options = model.check(given_values(model, values))
             action(options, Narrator(None if getattr(options, "quiet", False) else sys.stdout))
 
-        text = inspect.getdoc(model) or ""
-        cli.add_command(click.Command(name, None, callback, parameters(model, required), text, short_help=text))
+        cli.add_command(ModelCommand(name, model, callback, required))
         return action
 
     return register
@@ -51,15 +49,15 @@ for _name, _analysis in ANALYSES.items():
     command(_name, _analysis.options, "out")(_analyse)
 
 
-@cli.command(params=parameters(Running), short_help="Run the analyses of a YAML file.")
-@click.argument("config")
-def run(config: str, **values: Any) -> None:
-    """Run the analyses of a YAML file. Options given here override the file's."""
+def _run(config: str, **values: Any) -> None:
     from distperm.tools.batch import run_batch
     from distperm.tools.config import load_config
 
     batch = load_config(config, given_values(Running, values))
     run_batch(batch, Narrator(None if batch.shared.quiet else sys.stdout))
+
+
+cli.add_command(ModelCommand("run", tools.RunOptions, _run))
 
 
 @command("ingest", tools.IngestOptions)

@@ -12,6 +12,7 @@ from distperm.comparison.result import Result
 from distperm.errors import InputError
 from distperm.report.style import BLUE, GREY, INK, RED, as_typed, new_figure
 from distperm.report.words import p_text
+from distperm.runs.gene_rows import find_rows
 
 _TOP_GENES = 8
 _SAMPLED_CELLS, _SAMPLED_RUNS = 1 << 22, 8
@@ -133,13 +134,8 @@ def _chosen(result: Result, wanted: Sequence[str] | None, statistic: str | None)
     if wanted is None:
         return result.ranked(statistic).head(_TOP_GENES)
     table = result.genes[result.genes["statistic"] == result.statistics[result.statistic_index(statistic)]]
-    found = {
-        gene: table[(table["gene"] == gene) | (gene_names(table) == gene)] for gene in np.atleast_1d(wanted).tolist()
-    }
-    for gene, rows in found.items():
-        if rows.empty:
-            raise InputError(f"This result has no gene {gene!r}.")
-    return pd.concat(found.values())
+    rows = find_rows(table, list(dict.fromkeys(map(str, np.atleast_1d(wanted)))))
+    return table.set_index("row", drop=False).loc[rows]
 
 
 def gene_panels(

@@ -1,5 +1,6 @@
 """The result of a comparison: a ranked table of genes, with the matrices behind it."""
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from distperm.comparison.regions import HIT_Q, gene_names
 from distperm.errors import InputError, examples
 from distperm.narration import counted
 from distperm.report.words import p_text
+from distperm.runs.gene_rows import find_rows
 from distperm.runs.result import BaseResult
 
 if TYPE_CHECKING:
@@ -19,7 +21,7 @@ _TOP = 10
 
 
 class Result(BaseResult):
-    """The result of `explain` or `outliers`."""
+    """A ranked table of genes, with the matrices behind it."""
 
     shown = ("genes.parquet", "genes.tsv", "regions.tsv", "changes.tsv")
 
@@ -35,6 +37,7 @@ class Result(BaseResult):
 
     @property
     def statistics(self) -> list[str]:
+        """The names of the statistics that were tested."""
         return list(self.run["statistics"])
 
     def ranked(self, statistic: str | None = None) -> pd.DataFrame:
@@ -47,22 +50,36 @@ class Result(BaseResult):
             raise InputError(f"This result has no statistic {statistic!r}, only {examples(self.statistics, 6)}.")
         return self.statistics.index(statistic) if statistic else 0
 
-    def matrix(self, name: str, rows: Any = None, statistic: str | None = None) -> pd.DataFrame:
+    def matrix(
+        self, name: str, rows: int | str | Collection[int | str] | None = None, statistic: str | None = None
+    ) -> pd.DataFrame:
         """Read `expression` (preprocessed), `explanatory`, `labels` (1, 0, -1 for missing) or `calls`.
 
-        `rows` are values of the table's `row` column; by default all genes.
+        `rows` are gene ids, symbols, or numbers from the table's `row` column; by default all genes. A name that
+        several rows share gives them all.
         """
         ids = self.genes.drop_duplicates("row").set_index("row")["gene"].sort_index()
-        wanted = np.arange(len(ids)) if rows is None else np.ravel(rows)
-        if len(wanted) and (wanted.dtype.kind not in "iu" or not 0 <= wanted.min() <= wanted.max() < len(ids)):
-            raise InputError(f"`rows` takes numbers from the table's `row` column, not {examples(wanted)}.")
+        wanted = np.arange(len(ids)) if rows is None else find_rows(self.genes, rows)
         distinct, places = np.unique(wanted, return_inverse=True)
-        array = self.array(name)
+        array, layer = self.array(name), self.statistic_index(statistic)
+        if not self._is_matrix(name):
+            matrices = examples(filter(self._is_matrix, self.arrays))
+            raise InputError(f"{name!r} is no matrix of genes by samples. This result has {matrices}.")
         if not len(wanted):
             values = np.empty((0, len(self.samples)))
         else:
-            values = array[self.statistic_index(statistic), distinct] if name == "calls" else array[distinct]
+            values = array[layer, distinct] if len(array.shape) == 3 else array[distinct]
         return pd.DataFrame(values[places], pd.Index(ids.iloc[wanted]), self.samples)
+
+    def _is_matrix(self, name: str) -> bool:
+        return name not in self.genes and len(self.arrays[name].shape) > 1
+
+    def _labelled_arrays(self) -> dict[str, tuple[Any, Any]]:
+        if "gene" in self.arrays:
+            return super()._labelled_arrays()
+        from distperm.comparison.table import table_arrays  # It loads the kernels.
+
+        return {**super()._labelled_arrays(), **table_arrays(self.genes, self.statistics)}
 
     def plot_gene(self, gene: str, statistic: str | None = None) -> "Figure":
         """Draw one gene, named by its id or symbol."""

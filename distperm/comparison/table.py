@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 import pandas as pd
 
+from distperm.comparison.columns import GENES
 from distperm.comparison.options import ComparisonOptions
 from distperm.runs.outcome import SmallArray
 from distperm.runtime.records import Joined, Summed
@@ -26,10 +27,6 @@ class Status(IntEnum):
     STATISTIC_FAILED = 6
 
 
-_ORDER = (
-    "gene symbol row statistic rank score direction p_value q_value p_fwer alpha log10_p log10_p_se method n_resamples "
-    "mean_group1 mean_group0 n_group1 n_group0 n_outliers chromosome start end status"
-).split()
 _STORED_NUMBERS = ["rank", "score", "p_value", "log10_p", "log10_p_se", "q_value", "p_fwer", "alpha"]
 _STORED_WORDS = ["status", "method", "direction"]
 _ONLY_IF_TESTED = ("rank", "n_resamples", "n_outliers")
@@ -114,11 +111,11 @@ def ranked_table(
     table["direction"] = _words(["greater", "less"], values["less"].astype(int), tested)
     for name in values.keys() & _ONLY_IF_TESTED:
         table[name] = pd.arrays.IntegerArray(values[name].astype(np.int64), ~tested)
-    for name in genes.columns.intersection(_ORDER):
+    for name in genes.columns.intersection(list(GENES)):
         column = genes[name].iloc[rows].reset_index(drop=True)
         is_position = name in ("start", "end")
         table[name] = column.round().astype("Int64") if is_position else column.where((column != "") | (name == "gene"))
-    return pd.DataFrame({name: table[name] for name in _ORDER if name in table})
+    return pd.DataFrame({name: table[name] for name in GENES if name in table})
 
 
 def table_arrays(table: pd.DataFrame, names: list[str]) -> dict[str, SmallArray]:

@@ -3,6 +3,7 @@
 import difflib
 import os
 from collections.abc import Mapping
+from dataclasses import dataclass
 from enum import Enum
 from typing import Annotated, Any, Self
 
@@ -21,6 +22,13 @@ class Mark(Enum):
     ARGUMENT = "Given by position on the command line."
     REPEATS = "May be given several times on the command line."
     CONFIG_ONLY = "Not on the command line."
+
+
+@dataclass(frozen=True)
+class Metavar:
+    """What `--help` shows for an option's value, where its type does not say enough."""
+
+    text: str
 
 
 def as_list(value: Any) -> list[Any]:
@@ -53,10 +61,11 @@ def _one_or_more(value: Any) -> Any:
 
 
 Text = Annotated[str, BeforeValidator(_as_text)]
+COLUMN = Metavar("COLUMN")
 Names = Annotated[list[str], BeforeValidator(comma_list)]
 Location = Annotated[str | None, BeforeValidator(_plain_path), Mark.PATH]
 Source = Annotated[Any, BeforeValidator(_plain_path), Mark.PATH, Mark.INPUT]
-Sources = Annotated[list[Source], BeforeValidator(as_list), Mark.PATH, Mark.INPUT]
+Sources = Annotated[list[Source], BeforeValidator(as_list), Mark.PATH, Mark.INPUT, Mark.REPEATS]
 OneOrMore = Annotated[Any, BeforeValidator(_one_or_more), Mark.PATH, Mark.INPUT, Mark.REPEATS]
 """One source, or a list of several."""
 Seed = Annotated[int, Field(ge=0, lt=2**63, description="Seed of all random draws.")]

@@ -83,6 +83,10 @@ class MatrixOptions(Reading):
         return MatrixOptions.check({name: getattr(self, own) for name, own in names.items()})._under(prefix)
 
 
+class FurtherMatrix(Options):
+    """The base of the classes that `with_prefix` makes."""
+
+
 def with_prefix(prefix: str, matrix: str) -> Any:
     """Make a base class that has a further matrix's options."""
     fields: dict[str, Any] = {}
@@ -92,4 +96,4 @@ def with_prefix(prefix: str, matrix: str) -> Any:
         fields[prefix + name] = field.annotation, twin
     for name in _FOR_ALL:
         del fields[prefix + name]
-    return create_model(f"{prefix}options", __base__=Options, **fields)
+    return create_model(f"{prefix}options", __base__=FurtherMatrix, __doc__=f"How {matrix} is read.", **fields)

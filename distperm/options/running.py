@@ -1,11 +1,11 @@
 """The options that every analysis has."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
-from distperm.options.base import Location, Mark, Options, as_list
+from distperm.options.base import Location, Mark, Metavar, Options, as_list
 from distperm.options.matrices import QualityLimit
 
 
@@ -21,7 +21,9 @@ class Running(Options):
         "in Python, a Dask cluster.",
     )
     workers: int | None = Field(None, ge=1, description="How many; by default the cores that this job was given.")
-    scratch: Location = Field(None, description="Place for working arrays that all workers see; by default in out.")
+    scratch: Annotated[Location, Metavar("URL")] = Field(
+        None, description="Place for working arrays that all workers see; by default in out."
+    )
     chunk_genes: int | None = Field(None, ge=1, description="Genes per task; by default from the samples and memory.")
     overwrite: bool = Field(False, description="Replace a result of other inputs or options.")
     history: bool = Field(False, description="Keep earlier runs beside a new one, and write what changed.")

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
-from distperm.options.base import Mark, Names, OneOrMore, Options, Text, as_list
+from distperm.options.base import COLUMN, Mark, Metavar, Names, OneOrMore, Options, Text, as_list
 
 
 class SheetOptions(Options):
@@ -12,7 +12,7 @@ class SheetOptions(Options):
 
     samples: Annotated[OneOrMore, Mark.TABLE] = Field(None, description="Sample sheet. Several are joined.")
     worksheet: str | None = Field(None, description="The worksheet that holds the sample sheet, in a workbook.")
-    sample_column: str | None = Field(None, description="The sheet's column of sample ids.")
+    sample_column: Annotated[str | None, COLUMN] = Field(None, description="The sheet's column of sample ids.")
     join_on: Names = Field([], description="The columns of ids by which several sheets are joined: COLUMN,COLUMN.")
     missing_values: Names = Field([], description="Further values that mean missing in the sheet: VALUE,VALUE.")
     keep_values: Names = Field([], description="Placeholders, such as Unknown, to keep as real values of the sheet.")
@@ -24,13 +24,15 @@ class SampleOptions(SheetOptions):
     """Which samples a run uses, and what it adjusts for."""
 
     exclude_samples: Names = Field([], description="Samples to leave out: ID,ID.")
-    where: Annotated[dict[str, list[Text]], Mark.REPEATS] = Field(
+    where: Annotated[dict[str, list[Text]], Mark.REPEATS, Metavar("COLUMN=VALUE")] = Field(
         {}, description="Keep only the samples with COLUMN=VALUE in the sheet; VALUE,VALUE means either."
     )
     duplicate_samples: Literal["error", "mean", "first"] = Field(
         "error", description="What to do with two columns for one sample."
     )
-    strata: str | None = Field(None, description="Sheet column within whose values labels are shuffled.")
+    strata: Annotated[str | None, COLUMN] = Field(
+        None, description="Sheet column within whose values labels are shuffled."
+    )
     covariates: Names = Field([], description="Sheet columns to adjust for, approximately: COLUMN,COLUMN.")
 
     @field_validator("where", mode="before")

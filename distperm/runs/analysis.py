@@ -1,5 +1,6 @@
 """The declaration of an analysis. The command line reads these, so nothing here loads a numerical library."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any
@@ -15,6 +16,12 @@ class Analysis:
     plan_function: str
     """Takes the options and a `Loader`, adds stages to the plan, and gives a function that computes the `Outcome`."""
     result_class: str
+    tables: Mapping[str, Mapping[str, str]]
+    """For each table that users get, its columns' meanings. A `*` in a name stands for any text."""
+
+    @property
+    def package(self) -> str:
+        return self.options.__module__.rpartition(".")[0]
 
     @property
     def name(self) -> str:

@@ -81,7 +81,8 @@ def _without_folder(
             for name, array in outcome.outputs.items()
             if not isinstance(array, StoredArray) or np.prod(array.shape) * array.dtype.itemsize <= MOST_BYTES_KEPT
         }
-    arrays |= {name: np.asarray(array.values) for name, array in outcome.arrays.items()}
+        arrays |= {name: np.asarray(array.values) for name, array in {**outcome.arrays, **outcome.table_arrays}.items()}
+        dimensions = outcome.dimensions()
     record = describe_run(options, plan, outcome, started)
-    result: BaseResult = analysis.result(record, outcome.tables, arrays, None, outcome.texts)
+    result: BaseResult = analysis.result(record, outcome.tables, arrays, None, outcome.texts, dimensions)
     return result

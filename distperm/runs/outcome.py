@@ -26,3 +26,11 @@ class Outcome:
     table_arrays: Mapping[str, SmallArray] = field(default_factory=dict)
     """Columns of the tables, stored again for readers of the Zarr group."""
     texts: dict[str, str] = field(default_factory=dict)
+    output_dimensions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """Needed for each output that is neither (gene, sample) nor (statistic, gene, sample)."""
+
+    def dimensions(self) -> dict[str, tuple[str, ...]]:
+        """Name the axes of every array."""
+        usual = {name: ("statistic", "gene", "sample")[-len(array.shape) :] for name, array in self.outputs.items()}
+        small = {name: array.dimensions for name, array in {**self.arrays, **self.table_arrays}.items()}
+        return {**usual, **self.output_dimensions, **small}

@@ -14,6 +14,7 @@ from distperm.store.place import Place
 from distperm.store.tables import read_parquet
 
 if TYPE_CHECKING:
+    import xarray as xr
     from matplotlib.figure import Figure
 
     from distperm.report.page import Report
@@ -26,10 +27,12 @@ class BaseResult:
     run: dict[str, Any]
     """The contents of run.json: options, inputs, counts, notes and timings."""
     tables: dict[str, pd.DataFrame]
+    """Every table, by name."""
     arrays: dict[str, Any]
     path: str | None = None
     """The result folder, if one was written."""
     texts: dict[str, str] = field(default_factory=dict)
+    dimensions: dict[str, tuple[str, ...]] = field(default_factory=dict)  # A stored array knows its own.
 
     shown: ClassVar[tuple[str, ...]] = ()
     """The files that are copied to the top of the folder, besides the report."""
@@ -69,10 +72,24 @@ class BaseResult:
     def array(self, name: str) -> Any:
         if name not in self.arrays:
             raise InputError(
-                f"This result has no array {name!r}. It has {examples(self.arrays, 10)}. "
+                f"This result has no array {name!r}. It has {examples(self.arrays, len(self.arrays))}. "
                 "Matrices over 1 GB are only kept when `out` is given."
             )
         return self.arrays[name]
+
+    def to_xarray(self) -> "xr.Dataset":
+        """Give the result's arrays with their ids as coordinates, and genes in the input's order.
+
+        Stored matrices are Dask arrays, which are read when they are used. A damaged chunk raises an error then.
+        """
+        import xarray as xr  # It is slow to load.
+
+        from distperm.runs.xarray_view import as_variable
+
+        return xr.Dataset({name: as_variable(*array) for name, array in self._labelled_arrays().items()})
+
+    def _labelled_arrays(self) -> dict[str, tuple[Any, Any]]:
+        return {name: (array, self.dimensions.get(name)) for name, array in self.arrays.items()}
 
     def question(self) -> str:
         """Say what the analysis asked."""
@@ -127,7 +144,8 @@ class BaseResult:
         Parameters
         ----------
         figure
-            `p-values`, `samples`, `genome`, `genes`, `agreement` or `tree`, as the analysis offers.
+            Its name, such as `p-values`, `samples`, `genome`, `genes`, `agreement` or `tree`. A name that the
+            analysis lacks raises an error that lists those it has.
         **choices
             `statistic`; and for `genes`, `genes`: a list of ids or symbols, by default the top ones.
         """

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from distperm.analyses import ANALYSES
 from distperm.errors import InputError, examples
-from distperm.options.base import Mark
+from distperm.options.base import Mark, as_list
 from distperm.options.clusters import is_cluster_file
 from distperm.options.running import Running
 from distperm.options.yaml_file import anchor, anchor_paths, load_yaml
@@ -89,7 +89,13 @@ def _analysis(
         raise InputError(f"{min(misplaced)!r} belongs at the top of the file.")
     inherited = model.model_fields.keys() - set(model.marked(Mark.OWN))
     values = anchor_paths({key: value for key, value in defaults.items() if key in inherited} | own, model, origin)
-    needs = {option: own[option] for option in model.marked(Mark.RESULT) if str(own.get(option)) in config.analyses}
-    values |= {option: f"{config.out}/{source}" for option, source in needs.items()}
+    needs = []
+    for option in own.keys() & model.marked(Mark.RESULT):
+        sources = as_list(values[option])
+        for index, source in enumerate(map(str, as_list(own[option]))):
+            if source in config.analyses:
+                sources[index] = f"{config.out}/{source}"
+                needs.append(source)
+        values[option] = sources if isinstance(own[option], list) else next(iter(sources), None)
     shared = {key: getattr(config, key) for key in config.model_fields_set & Running.model_fields.keys()}
-    return model.check(shared | values | {"out": f"{config.out}/{name}"}), list(needs.values())
+    return model.check(shared | values | {"out": f"{config.out}/{name}"}), sorted(set(needs))

@@ -5,9 +5,16 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
 from distperm.analyses.outliers.options import OutlierStatistics
-from distperm.options.base import Location, Mark, Options, Seed, Source, comma_list
+from distperm.options.base import Location, Mark, Metavar, Options, Seed, Source, comma_list
 from distperm.options.matrices import Reading
+from distperm.options.running import Running
 from distperm.stats.catalog import WITH_CALLS
+
+
+class RunOptions(Running):
+    """Run the analyses of a YAML file. Options given here override the file's."""
+
+    config: Annotated[Location, Mark.ARGUMENT] = Field(description="The YAML file.")
 
 
 class IngestOptions(Reading):
@@ -15,7 +22,7 @@ class IngestOptions(Reading):
 
     file: Annotated[Source, Mark.ARGUMENT] = Field(description="A matrix, segments, a MAF, or a folder of samples.")
     out: Location = Field(description="The store to write, such as X.zarr.")
-    annotation: Source = Field(None, description="Gene positions, for a segment file.")
+    annotation: Annotated[Source, Mark.TABLE] = Field(None, description="Gene positions, for a segment file.")
     overwrite: bool = Field(False, description="Replace an ingested store.")
     quiet: bool = Field(False, description="Print errors only.")
 
@@ -32,7 +39,7 @@ class SimulateOptions(Options):
 
 
 class DemoOptions(Options):
-    """Simulate a cohort with known answers, and run all three analyses on it."""
+    """Simulate a cohort with known answers, and run the papers' three analyses on it."""
 
     out: Location = Field("distperm-demo", description="Folder for the cohort and the results.")
 
@@ -73,4 +80,4 @@ class DiffOptions(Options):
     old: Annotated[Source, Mark.ARGUMENT] = Field(description="A result folder, or one of its runs.")
     new: Annotated[Source, Mark.ARGUMENT] = Field(description="The same, for the later result.")
     max_q: float = Field(0.05, gt=0, le=1, description="A gene is a hit below this q-value.")
-    out: Location = Field(None, description="A new TSV file for the full list.")
+    out: Annotated[Location, Metavar("FILE")] = Field(None, description="A new TSV file for the full list.")

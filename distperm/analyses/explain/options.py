@@ -6,11 +6,12 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from distperm.comparison.options import ComparisonOptions
-from distperm.options.base import OneOrMore, as_list, choose
+from distperm.options.base import COLUMN, Metavar, OneOrMore, as_list, choose
 from distperm.options.matrices import with_prefix
 from distperm.options.syntax import RULES, parse_rule, usage
 from distperm.stats.catalog import WITHOUT_CALLS
 
+_Rule = Annotated[str, AfterValidator(lambda rule: str(parse_rule(rule)))]
 _ByOptions = with_prefix("by_", "the explanatory matrix")
 
 
@@ -20,11 +21,15 @@ class ExplainOptions(ComparisonOptions, _ByOptions):  # type: ignore[misc, valid
     command = "explain"
 
     by: OneOrMore = Field(None, description="Explanatory matrix, segments or MAF. Several files are joined.")
-    by_column: str | None = Field(None, description="Sheet column to use for all genes, instead of by.")
-    label: Annotated[str, AfterValidator(lambda rule: str(parse_rule(rule)))] | None = Field(
+    by_column: Annotated[str | None, COLUMN] = Field(
+        None, description="Sheet column to use for all genes, instead of by."
+    )
+    label: Annotated[_Rule | None, Metavar("RULE")] = Field(
         None, description=f"Who is in group 1: {usage(RULES)}. By default top:0.05, or what suits discrete calls."
     )
-    neutral: tuple[float, float] | None = Field(None, description="LOW:HIGH. Group 0 is only the values in this range.")
+    neutral: Annotated[tuple[float, float] | None, Metavar("LOW:HIGH")] = Field(
+        None, description="LOW:HIGH. Group 0 is only the values in this range."
+    )
     statistic: Annotated[
         str | Callable[..., Any], BeforeValidator(lambda name: name if callable(name) else choose(name, WITHOUT_CALLS))
     ] = Field("snr", description=f"{', '.join(WITHOUT_CALLS)}; in Python also a function of (group1, group0, axis).")

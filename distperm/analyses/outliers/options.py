@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from distperm.comparison.options import ComparisonOptions
-from distperm.options.base import Names, Text, choose, comma_list
+from distperm.options.base import COLUMN, Names, Text, choose, comma_list
 from distperm.stats.catalog import WITH_CALLS
 
 DEFAULT_STATISTIC = "lsoss"
@@ -24,7 +24,7 @@ class OutliersOptions(ComparisonOptions):
 
     command = "outliers"
 
-    group: str = Field(description="Sheet column that tells cases from controls.")
+    group: Annotated[str, COLUMN] = Field(description="Sheet column that tells cases from controls.")
     case: Text = Field(description="Its value for the cases; VALUE,VALUE means either.")
     control: Text | None = Field(None, description="Its value or values for the controls; by default all others.")
     statistic: OutlierStatistics = Field([DEFAULT_STATISTIC], description=f"Any of {','.join(WITH_CALLS)}, or all.")

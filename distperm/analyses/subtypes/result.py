@@ -32,6 +32,7 @@ class Subtypes(BaseResult):
 
     @property
     def newick(self) -> str:
+        """The tree of cases, whose inner nodes are labelled `support/p_value/p_gaussian`."""
         return self.texts["tree.nwk"]
 
     def question(self) -> str:
