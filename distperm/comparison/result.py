@@ -63,7 +63,7 @@ class Result(BaseResult):
         distinct, places = np.unique(wanted, return_inverse=True)
         array, layer = self.array(name), self.statistic_index(statistic)
         if not self._is_matrix(name):
-            matrices = examples(filter(self._is_matrix, self.arrays))
+            matrices = examples(key for key in self.arrays if self._is_matrix(key))
             raise InputError(f"{name!r} is no matrix of genes by samples. This result has {matrices}.")
         if not len(wanted):
             values = np.empty((0, len(self.samples)))
