@@ -4,6 +4,7 @@ import ast
 import inspect
 import re
 from collections.abc import Iterator
+from dataclasses import fields, is_dataclass
 from itertools import pairwise
 from pkgutil import resolve_name
 from typing import Any
@@ -45,12 +46,16 @@ def _class(cls: type) -> str:
     texts = [inspect.getdoc(cls)]
     if bases := [base.__name__ for base in cls.__bases__ if base.__name__ in public_names()]:
         texts[0] += f" It extends `{bases[0]}`."
-    texts += [f"**`{name}`**: {text}" for name, text in _declared(ast.parse(inspect.getsource(cls)).body[0].body)]
+    described = dict(_declared(ast.parse(inspect.getsource(cls)).body[0].body))
+    if not described and is_dataclass(cls) and not bases:
+        texts[0] += f" Its fields are {', '.join(f'`{field.name}`' for field in fields(cls))}."
+    texts += [f"**`{name}`**: {text}" for name, text in described.items()]
     for name, member in vars(cls).items():
         if name.startswith("_") or not (inspect.isfunction(member) or isinstance(member, property)):
             continue
         if inspect.isfunction(member):
-            name += f"({', '.join(list(inspect.signature(member).parameters)[1:])})"
+            _, *parameters = inspect.signature(member).parameters.values()
+            name += str(inspect.Signature([each.replace(annotation=each.empty) for each in parameters]))
         if member.__doc__:
             texts.append(f"**`{name}`**: {_markdown(inspect.cleandoc(member.__doc__))}")
     return "\n\n".join(texts)

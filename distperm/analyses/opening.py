@@ -14,8 +14,8 @@ def open_result(path: str | os.PathLike[str]) -> Any:
 
     Returns
     -------
-    Result or Subtypes
-        Tables are read now, and matrices when they are asked for.
+    BaseResult
+        Of the analysis's own class. Tables are read now, and matrices when they are asked for.
     """
     found = BaseResult.read(path)
     if found.run["command"] not in ANALYSES:
