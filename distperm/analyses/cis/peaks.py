@@ -1,0 +1,214 @@
+"""The stages that find focal peaks of gain and loss, and the tables of the peaks and their likely drivers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from distperm.comparison.regions import HIT_Q
+from distperm.data.genome import Genome, Region
+from distperm.data.lazy import LazyMatrix, Rows
+from distperm.data.passes import by_samples, tile
+from distperm.runtime.plan import Plan
+from distperm.runtime.records import Joined
+from distperm.runtime.refs import Ref
+from distperm.runtime.sizes import slices
+from distperm.stats.peaks.events import UNIT, Loci, sample_runs
+from distperm.stats.peaks.recurrence import Peak, Runs, peel, rotated_maxima
+from distperm.stats.peaks.scores import focal_scores
+
+KINDS = "gain", "loss"
+LISTED_P = 0.25
+ROTATIONS, _FIRST_ROTATIONS = 2_000, 200
+_NAMED_CANDIDATES = 8
+_SKIPPED = "Y", "MT"
+"""Their ratios follow the patient's sex and the cell's mitochondria."""
+_PEAK_COLUMNS = {
+    "peak": int, "kind": str, "chromosome": str, "start": int, "end": int, "band": str, "n_carriers": int,
+    "n_genes": int, "amplitude": float, "p_value": float, "candidate": str, "candidates": str,
+}  # fmt: skip
+
+
+class _Strip(NamedTuple):
+    medians: Joined
+    n_runs: Joined
+    runs: Joined
+
+
+class _Maxima(NamedTuple):
+    maxima: Joined
+    """(rotation, kind); -1 where the rotation was not needed."""
+
+
+class _Piles(NamedTuple):
+    runs: tuple[Runs, ...]
+    piles: np.ndarray
+    """(kind, locus)"""
+    n_samples: int
+
+
+class _Listed(NamedTuple):
+    p_value: float
+    kind: str
+    peak: Peak
+
+
+class _Listing(NamedTuple):
+    listed: list[_Listed]
+    piles: np.ndarray
+    thresholds: np.ndarray
+    """The pile of each kind past which p < 0.05."""
+    n_samples: int
+
+
+def _find_runs(loci: Loci, strip: np.ndarray) -> _Strip:
+    medians, runs = zip(*(sample_runs(values, loci) for values in strip), strict=True)
+    return _Strip(np.array(medians), np.array(list(map(len, runs))), np.concatenate(runs))
+
+
+def _arm_medians(found: _Strip) -> np.ndarray:
+    """Give (arm, sample), with a last row of NaN for the genes on no arm."""
+    return np.vstack([found.medians.T, np.full(len(found.medians), np.nan)])
+
+
+def _pile_up(found: _Strip, n_loci: int) -> _Piles:
+    sample = np.repeat(np.arange(len(found.n_runs), dtype=np.int32), found.n_runs)
+    start, stop, height = found.runs.T
+    runs = tuple(Runs(sample, start, stop, np.abs(height)).take(sign * height > 0) for sign in (1, -1))
+    measured = int((~np.isnan(found.medians)).any(axis=1).sum())
+    return _Piles(runs, np.array([kind.pile(n_loci) for kind in runs]), max(measured, 1))
+
+
+def _rotate(piled: Ref[_Piles], earlier: Ref[_Maxima] | None, seed: int, draws: slice) -> _Maxima:
+    """Rotate each kind, unless the first rotations put its highest pile at twice the p-value that is listed."""
+    (runs, piles, _), maxima = piled.get(), np.full((draws.stop - draws.start, len(KINDS)), -1)
+    for kind, pile in enumerate(piles):
+        if earlier is None or (earlier.get().maxima[:, kind] >= pile.max()).mean() < LISTED_P:
+            maxima[:, kind] = rotated_maxima(runs[kind], len(pile), seed, draws.start, len(maxima))
+    return _Maxima(maxima)
+
+
+def _list_peaks(piled: _Piles, arms: np.ndarray, *rotations: _Maxima) -> _Listing:
+    listed, thresholds = [], []
+    for kind, runs, maxima in zip(KINDS, piled.runs, np.vstack([part.maxima for part in rotations]).T, strict=True):
+        maxima = np.sort(maxima[maxima >= 0])[::-1]
+        # By the number of rotations that reach a pile. Doubled, since gains and losses are both searched.
+        p_values = len(KINDS) * (np.arange(len(maxima)) + 1) / (len(maxima) + 1)
+        thresholds.append(maxima[p_values < HIT_Q][-1])
+        for peak in peel(runs, arms, maxima[p_values <= LISTED_P][-1]):
+            listed.append(_Listed(p_values[(maxima >= peak.pile.max()).sum()], kind, peak))
+    listed.sort(key=lambda entry: (entry.p_value, -entry.peak.pile.max()))
+    return _Listing(listed, piled.piles, np.array(thresholds), piled.n_samples)
+
+
+@dataclass(frozen=True, eq=False)
+class Peaks:
+    """The peaks that a run found, numbered from 1 by p-value and then by amplitude."""
+
+    genome: Genome
+    locus: np.ndarray
+    """Each gene's, or -1."""
+    listed: list[_Listed]
+    piles: np.ndarray
+    thresholds: np.ndarray
+    n_samples: int
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Give `focal_amplitude` (gene, kind), and `focal_threshold` (kind), past which a peak has p < 0.05."""
+        piles, scale = np.where(self.locus[:, None] < 0, np.nan, self.piles.T[self.locus]), UNIT * self.n_samples
+        return {"focal_amplitude": piles / scale, "focal_threshold": self.thresholds / scale}
+
+    def tables(self, r: Any, q: Any, names: Any) -> tuple[pd.DataFrame, Any, Any]:
+        """Give the table of peaks, and each gene's `peak` and `peak_rank`, from its r and q with copy number.
+
+        Genes that follow their copy number rank first, by amplitude and then by r. A gene in two peaks gets the first.
+        """
+        r, q, names = np.asarray(r, float), np.asarray(q, float), np.asarray(names, object)
+        follows, records = (q < HIT_Q) & (r > 0), []
+        peak_of, rank_of = np.zeros((2, len(r)), int)
+        for number, (p_value, kind, peak) in enumerate(self.listed, 1):
+            rows = np.flatnonzero((self.locus >= peak.start) & (self.locus < peak.start + len(peak.pile)))
+            heights = peak.pile[self.locus[rows] - peak.start]
+            rows = rows[np.lexsort((self.locus[rows], -r[rows], -heights, ~follows[rows]))]
+            is_free = peak_of[rows] == 0
+            peak_of[rows[is_free]], rank_of[rows[is_free]] = number, np.flatnonzero(is_free) + 1
+            genes = self.genome.genes.loc[rows]
+            region = Region(genes["chromosome"].iloc[0], genes["start"].min(), genes["end"].max())
+            candidates = list(dict.fromkeys(names[rows[follows[rows]]]))[:_NAMED_CANDIDATES]
+            sizes = len(peak.events.sample), len(set(names[rows])), peak.pile.max() / UNIT / self.n_samples
+            named = next(iter(candidates), ""), ",".join(candidates)
+            records.append((number, kind, *region, self.genome.band(region), *sizes, p_value, *named))
+        table = pd.DataFrame(records, columns=list(_PEAK_COLUMNS)).astype(_PEAK_COLUMNS)
+        return table, *(pd.arrays.IntegerArray(column, column == 0) for column in (peak_of, rank_of))
+
+    def carriers(self, samples: Sequence[str]) -> pd.DataFrame:
+        """List each peak's carriers, highest first, with the first and last base of the genes in their event."""
+        genes = self.genome.genes
+        loci = genes.groupby(self.locus[genes.index])[["start", "end"]].first().drop(-1, errors="ignore")
+        starts, ends = loci.to_numpy().T
+        records = [
+            (number, samples[sample], starts[start], ends[start:stop].max(), height / UNIT)
+            for number, (_, _, peak) in enumerate(self.listed, 1)
+            for sample, start, stop, height in sorted(zip(*peak.events, strict=True), key=lambda event: -event[-1])
+        ]
+        columns = {"peak": int, "sample": str, "start": int, "end": int, "amplitude": float}
+        return pd.DataFrame(records, columns=list(columns)).astype(columns)
+
+
+@dataclass(frozen=True, eq=False)
+class Focal:
+    """The planned search for peaks."""
+
+    arm: np.ndarray
+    """Each gene's, or -1."""
+    medians: Ref[np.ndarray]
+    listing: Ref[_Listing]
+    genome: Genome
+    locus: np.ndarray
+
+    def scores(self, rows: Rows, copy_number: np.ndarray, normal_scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Give `focal_gain` and `focal_loss`, as means over the samples that have both values. Only a task can."""
+        gain, loss = focal_scores(copy_number, normal_scores, self.medians.get(), self.arm[rows])
+        return gain, loss
+
+    def peaks(self, plan: Plan) -> Peaks:
+        """Give what was found. It comes with the plan's first graph."""
+        return Peaks(self.genome, self.locus, *plan.compute(self.listing))
+
+
+def _loci(genes: pd.DataFrame) -> Loci:
+    firsts = np.flatnonzero(~genes.duplicated())
+    arms = np.flatnonzero(~genes["arm"].iloc[firsts].duplicated())
+    is_whole = (genes["arm"] == genes["chromosome"]).to_numpy()[firsts[arms]]
+    rows = np.array(genes.index, np.uint32)
+    return Loci(rows, np.append(firsts, len(rows)).astype(np.uint32), np.append(arms, len(firsts)), is_whole)
+
+
+def _baseline_note(build: str | None) -> str:
+    if build:
+        return f"Focal changes are measured against each chromosome arm, on {build}."
+    return "Focal changes are measured against whole chromosomes, since the genes are not clearly on hg19 or hg38."
+
+
+def plan_peaks(plan: Plan, genes: pd.DataFrame, copy_number: LazyMatrix, build: str | None, seed: int) -> Focal | None:
+    """Add the stages, if any gene has a position. `copy_number` has floored log2 ratios or GISTIC's calls."""
+    genome = Genome.of(genes, build)
+    if genome is None or (searched := genome.genes[~genome.genes["chromosome"].isin(_SKIPPED)]).empty:
+        return None
+    loci = _loci(searched)
+    locus = np.full(len(genes), -1)
+    locus[loci.rows] = np.repeat(np.arange(loci.arms[-1]), np.diff(loci.firsts))
+
+    found = by_samples(plan, "events", tile(plan, copy_number), partial(_find_runs, loci), _Strip)
+    piled, label = plan.derive(_pile_up, found, int(loci.arms[-1])), "Finding peaks"
+    first = plan.stage("rotate", label, partial(_rotate, piled, None, seed), slices(_FIRST_ROTATIONS, 50), _Maxima)
+    draws = slices(ROTATIONS, _FIRST_ROTATIONS, _FIRST_ROTATIONS)
+    rest = plan.stage("rotate", label, partial(_rotate, piled, first, seed), draws, _Maxima)
+    listing = plan.derive(_list_peaks, piled, loci.arms, first, rest)
+    plan.note(_baseline_note(genome.build), listing)
+    return Focal(
+        np.searchsorted(loci.arms, locus, "right") - 1, plan.derive(_arm_medians, found), listing, genome, locus
+    )

@@ -1,0 +1,1 @@
+"""Focal peaks of copy number: each sample's events, their peel-off, and the null of rotated genomes."""
