@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from distperm.errors import InputError, examples
-from distperm.inputs.builds import _possible_builds
-from distperm.inputs.positions import as_positions, bare_name
+from distperm.inputs.genes.builds import _possible_builds
+from distperm.inputs.genes.positions import as_positions, bare_name
 
 _BANDED_BUILDS = "hg19", "hg38"
 _BANDS = re.compile(r"(?i)(?:chr)?(\d+|[XY])([pq][\d.]*)(?:[-\u2013](?:\1)?([pq][\d.]*))?")
