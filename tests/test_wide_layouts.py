@@ -11,7 +11,7 @@ import distperm
 from distperm.inputs.arrays.objects import from_object
 from distperm.inputs.matrices import open_matrix
 from distperm.inputs.tables.suspects import suspect_columns
-from distperm.inputs.text.delimited import delimited as text_module
+from distperm.inputs.text import delimited as text_module
 from distperm.options.matrices import Reading
 
 pytestmark = pytest.mark.filterwarnings("ignore::pandas.errors.PerformanceWarning")
