@@ -24,17 +24,17 @@ class Bins(NamedTuple):
     """(genes, bins + 1): where each bin starts, and the last one ends. Spare columns repeat the end."""
 
 
-def fitted_bins(scores: np.ndarray, labels: np.ndarray, design: Design) -> Bins:
+def fitted_bins(scores: np.ndarray, labels: np.ndarray, design: Design, own: np.ndarray | None = None) -> Bins:
     """Sort each stratum by the fitted value of a gene's normal `scores`, and cut it into equal bins.
 
-    A stratum whose cells are large, as with one column of categories, has those as its bins.
+    A stratum whose cells are large, as with one column of categories, has those as its bins, unless the genes
+    have their `own` covariates too.
     """
-    fitted, p_value = fit(scores, labels, design)
+    fitted, p_value = fit(scores, labels, design, own)
     # In a mostly-zero gene the F-test misses much, and one bin would let the regression tell the zeros apart.
-    mostly_zero = 2 * (scores == scores.min(axis=1, keepdims=True)).sum(axis=1) > (labels >= 0).sum(axis=1)
-    predicted = p_value <= np.where(mostly_zero, 1, _PREDICTS_BELOW)
+    predicted = p_value <= np.where(mostly_zero(scores, labels), 1, _PREDICTS_BELOW)
     sizes, cells = np.diff(design.strata), np.diff(np.searchsorted(design.cells, design.strata))
-    by_cells = (cells * _SMALL_SIZE <= sizes) | (cells == 1)
+    by_cells = ((cells * _SMALL_SIZE <= sizes) | (cells == 1)) & (own is None or own.shape[1] == 0)
     keys = _sort_keys(fitted, labels, design.strata)
     keys.sort(axis=1)
     most = np.where(by_cells, cells, list(map(_bin_count, sizes.tolist()))).sum()
@@ -42,6 +42,11 @@ def fitted_bins(scores: np.ndarray, labels: np.ndarray, design: Design) -> Bins:
     # In the samples' own order, an uncut gene meets the same shuffles as in a run without covariates.
     order[~predicted] = np.lexsort((design.order, np.repeat(np.arange(len(sizes)), sizes)))
     return Bins(order, edges)
+
+
+def mostly_zero(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Find the genes with over half their normal scores at the minimum."""
+    return 2 * (scores == scores.min(axis=1, keepdims=True)).sum(axis=1) > (labels >= 0).sum(axis=1)
 
 
 @kernel

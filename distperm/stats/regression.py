@@ -1,6 +1,7 @@
 """Least squares of each gene on covariates, with a mean for each run of positions.
 
-Only a gene's usable samples count: those whose label is not negative.
+Only a gene's usable samples count: those whose label is not negative. Besides the design's covariates, a gene may
+have its `own`, shaped (genes, covariates, positions) and standardised like them.
 """
 
 from typing import NamedTuple
@@ -18,11 +19,12 @@ class Fit(NamedTuple):
     """Of the F-test of all covariates. NaN where nothing is left to test it with."""
 
 
-def fit(values: np.ndarray, labels: np.ndarray, design: Design) -> Fit:
-    """Regress each gene on the design's covariates, within its strata."""
+def fit(values: np.ndarray, labels: np.ndarray, design: Design, own: np.ndarray | None = None) -> Fit:
+    """Regress each gene on the covariates, within its strata."""
     from scipy.special import betainc  # Keeps SciPy out of other jobs' start-up.
 
-    fitted, ranks, unexplained = _fit(values, labels, design.strata, design.covariates)
+    own = np.empty((len(values), 0, values.shape[1])) if own is None else own
+    fitted, ranks, unexplained = _fit(values, labels, design.strata, design.covariates, own)
     sizes = np.add.reduceat(labels >= 0, design.strata[:-1], axis=1, dtype=np.int64)
     freedom = np.maximum(sizes - 1, 0).sum(axis=1) - ranks
     return Fit(fitted, np.where((ranks > 0) & (freedom > 0), betainc(freedom / 2, ranks / 2, unexplained), np.nan))
@@ -66,9 +68,8 @@ def _project_out(target: np.ndarray, basis: np.ndarray, rank: int) -> None:
 
 
 @helper
-def _orthonormalise(covariates: np.ndarray, labels: np.ndarray, runs: np.ndarray, basis: np.ndarray) -> int:
-    """Fill the first rows of `basis` with what the covariates add to the runs' means, and count those rows."""
-    rank = 0
+def _orthonormalise(covariates: np.ndarray, labels: np.ndarray, runs: np.ndarray, basis: np.ndarray, rank: int) -> int:
+    """Extend the first `rank` rows of `basis` by what the covariates add to them and the runs' means. Count the rows."""
     for index in range(len(covariates)):
         direction = basis[rank]
         _centre(covariates[index], labels, runs, direction)
@@ -81,24 +82,62 @@ def _orthonormalise(covariates: np.ndarray, labels: np.ndarray, runs: np.ndarray
     return rank
 
 
+@helper
+def _has_other_samples(labels: np.ndarray, gene: int) -> bool:
+    """Tell whether the gene's usable samples differ from those of the gene before it."""
+    changed = gene == 0
+    for j in range(labels.shape[1] if gene else 0):
+        changed |= (labels[gene, j] < 0) != (labels[gene - 1, j] < 0)
+    return changed
+
+
 @kernel
 def _fit(
-    values: np.ndarray, labels: np.ndarray, strata: np.ndarray, covariates: np.ndarray
+    values: np.ndarray, labels: np.ndarray, strata: np.ndarray, covariates: np.ndarray, own: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     fitted, ranks, unexplained = np.zeros(values.shape), np.zeros(len(values), np.int64), np.empty(len(values))
-    basis, target, rank = np.empty_like(covariates), np.empty(values.shape[1]), 0
+    basis, target, shared = np.empty((len(covariates) + own.shape[1], values.shape[1])), np.empty(values.shape[1]), 0
     for gene in range(len(values)):
-        changed = gene == 0
-        for j in range(values.shape[1] if gene else 0):
-            changed |= (labels[gene, j] < 0) != (labels[gene - 1, j] < 0)
-        if changed:
-            rank = _orthonormalise(covariates, labels[gene], strata, basis)
+        if _has_other_samples(labels, gene):
+            shared = _orthonormalise(covariates, labels[gene], strata, basis, np.int64(0))
+        rank = _orthonormalise(own[gene], labels[gene], strata, basis, shared)
         _centre(values[gene], labels[gene], strata, target)
         for index in range(rank):
             _add(fitted[gene], _dot(target, basis[index]), basis[index])
         ranks[gene] = rank
         unexplained[gene] = max(1 - _dot(fitted[gene], fitted[gene]) / _dot(target, target), 0.0)
     return fitted, ranks, unexplained
+
+
+@kernel
+def partial_out(
+    targets: np.ndarray, labels: np.ndarray, strata: np.ndarray, covariates: np.ndarray, own: np.ndarray, bins: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Give the residuals of `targets` (genes, targets, positions), and the degrees of freedom that the covariates take.
+
+    Only those within bins count; `bins` (genes, positions) numbers each position's bin.
+    """
+    n = targets.shape[2]
+    out, taken = np.empty_like(targets), np.empty(len(targets))
+    basis, sums, sizes, shared = np.empty((len(covariates) + own.shape[1], n)), np.empty(n), np.empty(n), 0
+    for gene in range(len(targets)):
+        if _has_other_samples(labels, gene):
+            shared = _orthonormalise(covariates, labels[gene], strata, basis, np.int64(0))
+        rank = _orthonormalise(own[gene], labels[gene], strata, basis, shared)
+        for index in range(targets.shape[1]):
+            _centre(targets[gene, index], labels[gene], strata, out[gene, index])
+            _project_out(out[gene, index], basis, rank)
+        taken[gene], count, sizes[:] = rank, 0, 0.0
+        for j in range(n):
+            sizes[bins[gene, j]] += labels[gene, j] >= 0
+            count = max(count, bins[gene, j] + 1)
+        for index in range(rank):
+            sums[:count] = 0.0
+            for j in range(n):
+                sums[bins[gene, j]] += basis[index, j]
+            for j in range(count):
+                taken[gene] -= sums[j] ** 2 / max(sizes[j], 1.0)
+    return out, taken
 
 
 @kernel
@@ -147,7 +186,7 @@ def residuals(
         for index in range(len(design)):
             for j in range(n):
                 covariates[index, j] = design[index, np.uint64(order[gene, j])]
-        _project_out(row, basis, _orthonormalise(covariates, varying, bins[gene], basis))
+        _project_out(row, basis, _orthonormalise(covariates, varying, bins[gene], basis, np.int64(0)))
         for j in range(n):
             row[j] *= spreads[j]
     return out
