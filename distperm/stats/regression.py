@@ -44,7 +44,7 @@ def _centre(source: np.ndarray, labels: np.ndarray, runs: np.ndarray, out: np.nd
 
 
 @helper
-def _dot(left: np.ndarray, right: np.ndarray) -> float:
+def dot(left: np.ndarray, right: np.ndarray) -> float:
     a = b = c = d = 0.0  # Four sums, so that no addition waits for the one before.
     for quad in range(len(left) // 4):
         j = 4 * quad
@@ -56,7 +56,7 @@ def _dot(left: np.ndarray, right: np.ndarray) -> float:
 
 
 @helper
-def _add(target: np.ndarray, factor: float, direction: np.ndarray) -> None:
+def add_multiple(target: np.ndarray, factor: float, direction: np.ndarray) -> None:
     for j in range(len(target)):
         target[j] += factor * direction[j]
 
@@ -64,7 +64,7 @@ def _add(target: np.ndarray, factor: float, direction: np.ndarray) -> None:
 @helper
 def _project_out(target: np.ndarray, basis: np.ndarray, rank: int) -> None:
     for index in range(rank):
-        _add(target, -_dot(target, basis[index]), basis[index])
+        add_multiple(target, -dot(target, basis[index]), basis[index])
 
 
 @helper
@@ -74,7 +74,7 @@ def _orthonormalise(covariates: np.ndarray, labels: np.ndarray, runs: np.ndarray
         direction = basis[rank]
         _centre(covariates[index], labels, runs, direction)
         _project_out(direction, basis, rank)
-        length = np.sqrt(_dot(direction, direction))
+        length = np.sqrt(dot(direction, direction))
         if length > 1e-8:  # Otherwise the runs and the earlier covariates already span it.
             for j in range(len(direction)):
                 direction[j] *= 1 / length
@@ -103,41 +103,78 @@ def _fit(
         rank = _orthonormalise(own[gene], labels[gene], strata, basis, shared)
         _centre(values[gene], labels[gene], strata, target)
         for index in range(rank):
-            _add(fitted[gene], _dot(target, basis[index]), basis[index])
+            add_multiple(fitted[gene], dot(target, basis[index]), basis[index])
         ranks[gene] = rank
-        unexplained[gene] = max(1 - _dot(fitted[gene], fitted[gene]) / _dot(target, target), 0.0)
+        unexplained[gene] = max(1 - dot(fitted[gene], fitted[gene]) / dot(target, target), 0.0)
     return fitted, ranks, unexplained
 
 
 @kernel
-def partial_out(
-    targets: np.ndarray, labels: np.ndarray, strata: np.ndarray, covariates: np.ndarray, own: np.ndarray, bins: np.ndarray
+def residual_products(
+    targets: np.ndarray, labels: np.ndarray, strata: np.ndarray, covariates: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Give the residuals of `targets` (genes, targets, positions), and the degrees of freedom that the covariates take.
+    """Regress `targets` (genes, targets, positions), which are centred already and 0 where unusable.
 
-    Only those within bins count; `bins` (genes, positions) numbers each position's bin.
+    Give the sums of products of their residuals, and the rank of the covariates.
     """
-    n = targets.shape[2]
-    out, taken = np.empty_like(targets), np.empty(len(targets))
-    basis, sums, sizes, shared = np.empty((len(covariates) + own.shape[1], n)), np.empty(n), np.empty(n), 0
-    for gene in range(len(targets)):
+    genes, count, n = targets.shape
+    products, ranks = np.empty((genes, count, count)), np.empty(genes, np.int64)
+    basis, left, rank = np.empty_like(covariates), np.empty((count, n)), 0
+    for gene in range(genes):
+        if _has_other_samples(labels, gene):
+            rank = _orthonormalise(covariates, labels[gene], strata, basis, np.int64(0))
+        ranks[gene] = rank
+        for index in range(count):
+            for j in range(n):
+                left[index, j] = targets[gene, index, j]
+            _project_out(left[index], basis, rank)
+            for other in range(index + 1):
+                products[gene, index, other] = products[gene, other, index] = dot(left[index], left[other])
+    return products, ranks
+
+
+@kernel
+def partial_out(
+    targets: np.ndarray,
+    labels: np.ndarray,
+    strata: np.ndarray,
+    covariates: np.ndarray,
+    own: np.ndarray,
+    bins: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Replace centred `targets` by their residuals, less the means of the `bins` that (genes, positions) numbers.
+
+    Give the degrees of freedom within bins, and how many of those the covariates take.
+    """
+    genes, count, n = targets.shape
+    freedom, taken, shared = np.zeros(genes), np.zeros(genes), 0
+    basis, sizes, means, within = np.empty((len(covariates) + own.shape[1], n)), np.empty(n), np.empty(n), np.empty(n)
+    for gene in range(genes):
         if _has_other_samples(labels, gene):
             shared = _orthonormalise(covariates, labels[gene], strata, basis, np.int64(0))
         rank = _orthonormalise(own[gene], labels[gene], strata, basis, shared)
-        for index in range(targets.shape[1]):
-            _centre(targets[gene, index], labels[gene], strata, out[gene, index])
-            _project_out(out[gene, index], basis, rank)
-        taken[gene], count, sizes[:] = rank, 0, 0.0
+        sizes[:] = 0.0
         for j in range(n):
+            freedom[gene] += labels[gene, j] >= 0 and sizes[bins[gene, j]] > 0
             sizes[bins[gene, j]] += labels[gene, j] >= 0
-            count = max(count, bins[gene, j] + 1)
+        for index in range(count):
+            _project_out(targets[gene, index], basis, rank)
+            _centre_bins(targets[gene, index], labels[gene], bins[gene], sizes, means, targets[gene, index])
         for index in range(rank):
-            sums[:count] = 0.0
-            for j in range(n):
-                sums[bins[gene, j]] += basis[index, j]
-            for j in range(count):
-                taken[gene] -= sums[j] ** 2 / max(sizes[j], 1.0)
-    return out, taken
+            _centre_bins(basis[index], labels[gene], bins[gene], sizes, means, within)
+            taken[gene] += dot(within, within)
+    return freedom, taken
+
+
+@helper
+def _centre_bins(
+    source: np.ndarray, labels: np.ndarray, bins: np.ndarray, sizes: np.ndarray, sums: np.ndarray, out: np.ndarray
+) -> None:
+    sums[:] = 0.0
+    for j in range(len(source)):
+        sums[np.uint32(bins[j])] += source[j]
+    for j in range(len(source)):
+        out[j] = source[j] - sums[np.uint32(bins[j])] / sizes[np.uint32(bins[j])] if labels[j] >= 0 else 0.0
 
 
 @kernel
