@@ -81,7 +81,8 @@ def test_useless_causes_leave_the_model_and_cost_no_samples():
     assert found.score[0, [0, 4]] == pytest.approx([alone.score[0, 0], alone.score[0, 0] ** 2])
     assert found.share[0, [0, 4]] == pytest.approx([alone.share[0, 0]] * 2)
     assert found.n_samples[0, [0, 4]].tolist() == [40, 40]
-    assert np.isnan(found.score[0, 1:4]).all() and np.isnan(found.p_values["p_value"][0, 1:4]).all()
+    assert np.isnan(found.score[0, 1:4]).all()
+    assert np.isnan(found.p_values["p_value"][0, 1:4]).all()
 
     assert weigh(np.ones(40), [x, w]).problem.tolist() == [[Problem.CONSTANT] * 3]
     assert weigh(absent, [x, w]).problem.tolist() == [[Problem.TOO_FEW_SAMPLES] * 3]
@@ -105,7 +106,8 @@ def test_a_cause_with_few_samples_is_tested_apart():
     found, without, few = weigh(y, causes), weigh(y, causes[:2]), weigh(y[:, :20], causes[:, :, :20])
     assert found.p_values[:, [0, 1, 3]].tobytes() == without.p_values.tobytes()
     assert found.score[:, 2] == pytest.approx(few.score[:, 2])
-    assert np.isnan(found.share[:, 2]).all() and (found.n_samples == [60, 60, 20, 60]).all()
+    assert np.isnan(found.share[:, 2]).all()
+    assert (found.n_samples == [60, 60, 20, 60]).all()
 
 
 @pytest.mark.parametrize("kind", ["plain", "tied", "strata", "rare causes"])

@@ -69,7 +69,7 @@ def _project_out(target: np.ndarray, basis: np.ndarray, rank: int) -> None:
 
 @helper
 def _orthonormalise(covariates: np.ndarray, labels: np.ndarray, runs: np.ndarray, basis: np.ndarray, rank: int) -> int:
-    """Extend the first `rank` rows of `basis` by what the covariates add to them and the runs' means. Count the rows."""
+    """Extend the first `rank` rows of `basis` by what the covariates add to them and the runs' means. Count them."""
     for index in range(len(covariates)):
         direction = basis[rank]
         _centre(covariates[index], labels, runs, direction)
