@@ -7,11 +7,10 @@ import xxhash
 
 from distperm.errors import InputError, examples
 from distperm.store.place import Place
-from distperm.store.provenance import hash_file
+from distperm.store.provenance import CHECKSUM_BYTES, hash_file
 from distperm.store.tables import read_parquet, to_tsv
 
 _CHUNK = re.compile(r"(.+)/c(/\d+)+")
-_CHECKSUM_BYTES = 4
 
 
 def is_zarr_file(name: str, arrays: Iterable[str] | None = None) -> bool:
@@ -40,7 +39,7 @@ class Ledger:
         names = list(names)
         chunks = [name for name in names if _CHUNK.fullmatch(name)]
         paths = [f"{self.folder.path}/{name}" for name in chunks]
-        ends = self.folder.fs.cat_ranges(paths, -_CHECKSUM_BYTES, None) if chunks else []
+        ends = self.folder.fs.cat_ranges(paths, -CHECKSUM_BYTES, None) if chunks else []
         found = {name: end.hex() if isinstance(end, bytes) else "" for name, end in zip(chunks, ends, strict=True)}
         return {name: found[name] if name in found else hash_file(self.folder / name) for name in names}
 

@@ -6,7 +6,7 @@ import json
 import platform
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import pandas as pd
@@ -22,6 +22,7 @@ _LIBRARIES = ("numpy", "numba", "pandas", "pyarrow", "zarr", "dask")
 _STAMP_FIELDS = ("size", "mtime", "Last-Modified", "changed", "ETag", "etag", "generation")
 """The first three can stay the same through a quick edit."""
 _BLOCK_BYTES = 1 << 22
+CHECKSUM_BYTES = 4
 
 Mapper = Callable[[str, Callable[[Any], Any], Sequence[Any]], list[Any]]
 
@@ -65,12 +66,20 @@ class Listing:
         """Hash the bytes, if the files are known. A Zarr store is read by the workers, like the matrix in it."""
         if not self.files:
             return None
-        places = [Place(self.place.url + name) for name in self.files]
         if not {"/zarr.json", "/.zarray", "/.zgroup"} & self.files.keys():
-            return digest(list(zip(self.files, _hash_files(places), strict=True)))
-        batches = [places[start : start + 64] for start in range(0, len(places), 64)]
-        hashes = [each for batch in on_workers("Checking the inputs", _hash_files, batches) for each in batch]
-        return digest(list(zip(self.files, hashes, strict=True)))
+            return digest(_hash_files(self.place, (), list(self.files)))
+        arrays = [name.removesuffix("zarr.json") for name in self.files if name.endswith("/zarr.json")]
+        task = partial(_hash_files, self.place, tuple(f"{array}c/" for array in arrays if self._has_checksums(array)))
+        names = list(self.files)
+        batches = [names[start : start + 64] for start in range(0, len(names), 64)]
+        return digest([each for batch in on_workers("Checking the inputs", task, batches) for each in batch])
+
+    def _has_checksums(self, array: str) -> bool:
+        """Tell whether each chunk ends in a checksum, which then stands for it: Zarr refuses a chunk that differs."""
+        try:
+            return bool(Place(f"{self.place.url}{array}zarr.json").read_json()["codecs"][-1]["name"] == "crc32c")
+        except (InputError, LookupError, TypeError):  # A group, or damage that its reader will explain.
+            return False
 
 
 def hash_file(place: Place) -> str:
@@ -82,11 +91,13 @@ def hash_file(place: Place) -> str:
     return state.hexdigest()
 
 
-def _hash_files(places: list[Place]) -> list[str]:
+def _hash_files(root: Place, checksummed: tuple[str, ...], names: list[str]) -> list[tuple[str, str]]:
     hashes = []
-    for place in places:
+    for name in names:
+        place = Place(root.url + name)
         try:
-            hashes.append(hash_file(place))
+            own = place.fs.cat_file(place.path, -CHECKSUM_BYTES).hex() if name.startswith(checksummed) else None
+            hashes.append((name, own or hash_file(place)))
         except (FileNotFoundError, PermissionError) as error:
             kind = InputError if place.is_local else DistpermError
             raise kind(f"{place} cannot be read here ({type(error).__name__}). Workers must see it too.") from None
