@@ -1,9 +1,8 @@
 """Zarr arrays that workers read and write by themselves."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +10,8 @@ import numpy as np
 import zarr
 from zarr.abc.store import Store
 from zarr.codecs import BloscCodec, Crc32cCodec, ZstdCodec
+from zarr.core.buffer import default_buffer_prototype
+from zarr.core.group import ConsolidatedMetadata
 from zarr.storage import FsspecStore, LocalStore, StorePath
 
 from distperm.errors import DistpermError, InputError
@@ -171,14 +172,12 @@ def write_whole(place: Place, values: Any, dimensions: tuple[str, ...]) -> None:
 
 def seal_group(place: Place, kind: str, **details: Any) -> None:
     """Write the group's own metadata. It comes last, so a store without it is unfinished."""
-    store = zarr_store(place, read_only=False)
-    zarr.open_group(store, mode="a", zarr_format=3).update_attributes(
-        {"distperm_format": FORMAT, "distperm_kind": kind, **details}
-    )
-    with warnings.catch_warnings():
-        # xarray warns where this is absent, and Zarr warns that it is not yet in the specification.
-        warnings.filterwarnings("ignore", message="Consolidated metadata")
-        zarr.consolidate_metadata(store)
+    group = zarr.open_group(zarr_store(place, read_only=False), mode="a", zarr_format=3, use_consolidated=False)
+    # xarray wants the arrays' metadata here too. Zarr's function for that warns, which threads cannot silence safely.
+    arrays = ConsolidatedMetadata({name: array.metadata for name, array in group.arrays()})
+    attributes = {**group.attrs, "distperm_format": FORMAT, "distperm_kind": kind, **details}
+    sealed = replace(group.metadata, attributes=attributes, consolidated_metadata=arrays)
+    (place / "zarr.json").write(sealed.to_buffer_dict(default_buffer_prototype())["zarr.json"].to_bytes())
 
 
 def sealed_arrays(group: Place) -> dict[str, StoredArray]:
