@@ -77,8 +77,9 @@ class Connection:
                 for key, result in self._as_finished(futures, {scoped(key, token) for key in wanted}):
                     on_done(keys[key], result)
         finally:
-            if self.client.status == "running":
-                self.client.cancel(futures)
+            # The scheduler drops what nobody waits for. `cancel` trips over tasks that only feed others.
+            for future in futures:
+                future.release()
 
     def _as_finished(self, futures: list[Any], wanted: set[Key]) -> Iterator[tuple[Key, Any]]:
         finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
