@@ -124,7 +124,8 @@ class Executor:
 
     def map(self, label: str, function: Callable[[Any], Any], blocks: Sequence[Any]) -> list[Any]:
         """Call a function on each block, with no receipts."""
-        calls = [Call(("map", index), function, block) for index, block in enumerate(blocks)]
+        name = label.partition(" ")[0].lower() or "map"
+        calls = [Call((name, index), function, block) for index, block in enumerate(blocks)]
         results: dict[Key, Any] = {}
 
         def on_done(key: Key, result: Any) -> None:

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from distperm.clusters.executor import Executor
@@ -26,11 +27,15 @@ from distperm.store.place import Place
 from distperm.store.tables import to_parquet, to_tsv
 
 
-def write_report(result: BaseResult) -> Place:
+def _draw(kind: type[BaseResult], path: str) -> str:
+    return kind.read(path).report()
+
+
+def write_report(result: BaseResult, page: str | None = None) -> Place:
     assert result.path is not None
     place = Place(result.path)
     folder = ResultFolder(place.parent.parent if place.name == result.run["run_id"] else place)
-    folder.add_report(result.run, result.report().encode())
+    folder.add_report(result.run, (page or result.report()).encode())
     return place / "report.html"
 
 
@@ -63,7 +68,7 @@ class FolderRun:
                 folder.publish(record, self._shown)
                 result: BaseResult = self._analysis.result.read(folder.place.url)
                 if not options.no_report and not (folder.run(record["run_id"]) / "report.html").exists():
-                    self._try_report(result)
+                    self._try_report(result, on_worker=record is not history.current and not self._executor.in_process)
                 held.confirm()
                 if kept := folder.tidy(record):
                     self._narrator.say(f"Kept {examples(kept)}, which distperm did not write, or which was changed.")
@@ -175,9 +180,11 @@ class FolderRun:
                 self._narrator.note(f"Since the run of {previous.run['finished']}: {changes[1]}")
                 self._folder.write_files(run_id, {"changes.tsv": to_tsv(changes[0])})
 
-    def _try_report(self, result: BaseResult) -> None:
+    def _try_report(self, result: BaseResult, *, on_worker: bool) -> None:
+        """A report reads many chunks of the result, so a cluster that is running draws it, near the data."""
         try:
-            write_report(result)
+            pages = self._executor.map("Drawing", partial(_draw, type(result)), [result.path]) if on_worker else []
+            write_report(result, *pages)
         except Exception as error:  # The result is committed, and no drawing is worth failing it for.
             self._narrator.warn(
                 f"The result is complete, but its report failed ({error!r}). `distperm report` tries again."
