@@ -7,6 +7,7 @@ import socket
 import subprocess
 import time
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import cache
 
 ISOLATE = ["unshare", "--net", "--mount", "env", "DISTPERM_ISOLATED=1"]
 """Runs a command where no port is reachable from outside, nothing outside is reachable, and mounts are private."""
@@ -34,6 +35,7 @@ def wait_until(condition, seconds=60):
     raise TimeoutError(f"still waiting after {seconds} s")
 
 
+@cache
 def network_up():
     """SLURM's resolver wants one address besides the loopback."""
     if not is_isolated():

@@ -1,6 +1,7 @@
 """Real SLURM and MinIO. tests/test_isolated.py runs this file."""
 
 import os
+import re
 import shutil
 import signal
 import socket
@@ -33,7 +34,7 @@ analyses:
 SLOW = [
     *DISTPERM,
     *(
-        "explain e.tsv --by c.tsv --out out --method fixed --permutations 200000000 --chunk-genes 1 --label above:0.5"
+        "explain e.tsv --by c.tsv --out out --method fixed --permutations 20000000 --chunk-genes 1 --label above:0.5"
     ).split(),
 ]
 JOBS = "kind: slurm, workers: 2, memory: 1GB, interface: lo"
@@ -78,7 +79,7 @@ def test_workers_as_jobs_with_the_data_on_s3(here, minio, adaptive):
     )
     done = subprocess.run([*DISTPERM, "run", "job.yaml"], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert all(line.endswith((" task done", " tasks done")) for line in done.stderr.splitlines()), done.stderr
+    assert re.fullmatch(r"(.* tasks? done \((gains|activated)\)\n)*", done.stderr), done.stderr
     assert_as_on_threads(out, "slurm")
     logs, place = [path.read_bytes() for path in Path("distperm-logs").iterdir()], Place(out)
     assert logs
@@ -135,7 +136,7 @@ def test_nothing_is_open_to_a_stranger_and_a_signal_tears_all_down(here, cluster
     with psutil.Popen(
         [*allocate, *SLOW, "--cluster", cluster], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
     ) as run:
-        wait_until(lambda: list(Path("out").rglob("done/test/*.npz")), 120)
+        wait_until(lambda: list(Path("out").rglob("done/test-*/*.npz")), 120)
         own = run.children()[0] if allocate else run
         slurms = {
             (c.laddr.ip, c.laddr.port)
@@ -159,6 +160,26 @@ def test_nothing_is_open_to_a_stranger_and_a_signal_tears_all_down(here, cluster
         assert "Interrupted" in run.communicate(timeout=60)[1]
         assert run.returncode == 1
     wait_until(lambda: not queued() and listening() == before, 30)
+
+
+@pytest.mark.parametrize("cluster", ["threads", f"{{{JOBS}}}"], ids=["threads", "jobs"])
+def test_a_signal_stops_all_the_analyses_of_a_config(here, cluster):
+    """Two analyses run side by side, and the third waits for its turn."""
+    Path("job.yaml").write_text(
+        f"out: out\ncluster: {cluster}\n"
+        "defaults: {expression: e.tsv, by: c.tsv, method: fixed, permutations: 20000000, chunk_genes: 1}\n"
+        "analyses: {a: {command: explain}, b: {command: explain, seed: 1}, c: {command: explain, seed: 2}}"
+    )
+    before = listening()
+    with psutil.Popen(
+        [*DISTPERM, "run", "job.yaml"], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    ) as run:
+        wait_until(lambda: list(Path("out").rglob("done/test-*/*.npz")), 120)
+        run.send_signal(signal.SIGTERM)
+        assert "Interrupted" in run.communicate(timeout=60)[1]
+        assert run.returncode == 1
+    wait_until(lambda: not queued() and listening() == before, 30)
+    assert not list(Path("out").rglob(".lease"))
 
 
 @pytest.mark.parametrize(
