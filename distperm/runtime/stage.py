@@ -17,10 +17,11 @@ _FAN_IN = 24
 
 
 @lru_cache(64)
-def _require_visible(probe_file: Place) -> None:
+def _require_visible(probe_files: tuple[Place, ...]) -> None:
     """Keep a worker with no shared disk from writing to one of its own."""
     try:
-        probe_file.read()
+        for probe_file in probe_files:
+            probe_file.read()
     except Exception as error:  # Each kind of store has its own errors.
         raise DistpermError(
             f"A worker on {socket.gethostname()} cannot see {probe_file.parent} ({type(error).__name__}). "
@@ -79,13 +80,13 @@ class Stage:
 
     @secrets_hidden()  # A worker logs what its tasks raise.
     def _run_part(self, part: slice | None, *inputs: Any) -> Any:
-        for probe_file in self.probe_files:
-            _require_visible(probe_file)
+        _require_visible(self.probe_files)
         with resolved(dict(zip(self.needs, inputs, strict=True))):
             return self.function() if part is None else self.function(part)
 
     @secrets_hidden()
     def _run_block(self, block: slice, *inputs: Any) -> Any:
+        _require_visible(self.probe_files)
         receipt = self.receipts and self.receipts / self.receipt_name(block)
         # Besides a resumed run, a cluster repeats a finished task when the worker that held its record dies.
         if receipt and (record := records.load(self.returns, receipt)) is not None:
