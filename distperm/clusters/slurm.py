@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
+from unittest import mock
 
 import distributed
 
@@ -37,7 +38,9 @@ def _log_directive(folder: str) -> str:
 
 @contextmanager
 def jobs(cluster: Slurm, security: Any, warn: Callable[[str], None]) -> Iterator[Started]:
-    jobqueue = require("dask_jobqueue.slurm", "slurm")
+    # Its import takes over Ctrl-C, and so fails in any thread but the main one.
+    with mock.patch("signal.signal"):
+        jobqueue = require("dask_jobqueue.slurm", "slurm")
     if not shutil.which("sbatch"):
         raise InputError(
             "The cluster's kind is slurm, and sbatch is not on the PATH. Run this on a node that can submit jobs."
