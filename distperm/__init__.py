@@ -7,6 +7,8 @@ from distperm.version import VERSION
 
 # `make docs` writes these three lists of the public names.
 if TYPE_CHECKING:
+    from distperm.analyses.cis.api import cis
+    from distperm.analyses.cis.result import Cis
     from distperm.analyses.explain.api import explain
     from distperm.analyses.explain.result import Explained
     from distperm.analyses.opening import open_result
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BaseResult",
+    "Cis",
     "DistpermError",
     "Explained",
     "InputError",
@@ -29,6 +32,7 @@ __all__ = [
     "Preview",
     "Result",
     "Subtypes",
+    "cis",
     "explain",
     "open_result",
     "outliers",
@@ -36,6 +40,8 @@ __all__ = [
     "subtypes",
 ]
 _HOMES = {
+    "cis": "distperm.analyses.cis.api",
+    "Cis": "distperm.analyses.cis.result",
     "explain": "distperm.analyses.explain.api",
     "Explained": "distperm.analyses.explain.result",
     "open_result": "distperm.analyses.opening",

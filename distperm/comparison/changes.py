@@ -29,10 +29,22 @@ def _counterparts(old: pd.DataFrame, new: pd.DataFrame) -> np.ndarray:
     return np.where(contested, same_id, rows)
 
 
+def _layer(genes: pd.DataFrame) -> str:
+    return "cause" if "cause" in genes else "statistic"
+
+
+def _rank_once(old: pd.DataFrame, new: pd.DataFrame) -> bool:
+    """Two results of one ranking each can be compared even if their statistics or causes differ."""
+    return old[_layer(old)].nunique() == new[_layer(new)].nunique() == 1
+
+
+def are_comparable(old: pd.DataFrame, new: pd.DataFrame) -> bool:
+    return _layer(old) == _layer(new) or _rank_once(old, new)
+
+
 def compare(old: pd.DataFrame, new: pd.DataFrame, max_q: float = 0.05) -> pd.DataFrame:
     """List the hits that were gained, lost, moved, or tested in only one run, each kind's largest change first."""
-    # Two results of one statistic each can be compared even if the statistics differ.
-    shared = [] if old["statistic"].nunique() == new["statistic"].nunique() == 1 else ["statistic"]
+    shared = [] if _rank_once(old, new) else [_layer(new)]
     old = old.assign(row=_counterparts(_ids(old), _ids(new))[old["row"]])
     columns = ["row", "gene", *shared, *_COMPARED]
     both = old[columns].merge(new[columns], "outer", ["row", *shared], suffixes=("_old", "_new"))

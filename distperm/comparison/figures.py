@@ -1,6 +1,6 @@
 """The figures of a comparison."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -48,6 +48,11 @@ def p_values(result: Result, statistic: str | None = None) -> Figure:
     return figure
 
 
+def verdict(gene: Mapping[Any, Any]) -> str:
+    """Give a row's p-value, or why it has none."""
+    return f"p {p_text(gene['log10_p'], gene['method'])}" if gene["status"] == "ok" else str(gene["status"])
+
+
 def _some_rows(result: Result) -> np.ndarray:
     """Take all genes or, from a large matrix, a few evenly spread runs of them."""
     genes = result.run["counts"]["genes"]
@@ -72,11 +77,11 @@ def _name_unusual(panel: Any, values: np.ndarray, heights: np.ndarray, samples: 
             )
 
 
-def sample_panels(result: Result, matrices: Sequence[str], marks: str) -> Figure:
-    """Draw the spread of each sample in each of the matrices that the result holds, and its share of the marks."""
+def sample_panels(result: Result, matrices: Sequence[str], marks: str | None) -> Figure:
+    """Draw the spread of each sample in each of the matrices that the result holds, and its share of any marks."""
     names = [name for name in matrices if name in result.arrays]
     ids, rows = result.samples, _some_rows(result)
-    figure, axes = new_figure(len(names) + 1, columns=1, size=(10.2, 1.9))
+    figure, axes = new_figure(len(names) + bool(marks), columns=1, size=(10.2, 1.9))
     x, width = np.arange(len(ids)), min(400 / len(ids), 7)
     for name, panel in zip(names, axes, strict=False):
         low, lower, median, upper, high = result.matrix(name, rows).quantile([0.01, 0.25, 0.5, 0.75, 0.99]).to_numpy()
@@ -84,12 +89,13 @@ def sample_panels(result: Result, matrices: Sequence[str], marks: str) -> Figure
         panel.vlines(x, lower, upper, color=BLUE, linewidth=width)
         panel.scatter(x, median, s=max(width, 1) ** 2 / 2, color=INK, linewidths=0, zorder=3)
         _name_unusual(panel, high - low, np.where(median - low > high - median, low, high), ids)
-        panel.set_ylabel(name.capitalize())
-    marked = result.array("n_marked")[:]
-    shares = 100 * marked / max(marked.sum(), 1)
-    axes[-1].vlines(x, 0, shares, color=RED, linewidth=width)
-    _name_unusual(axes[-1], np.where(marked > 0, shares, np.nan), shares, ids)
-    axes[-1].set(ylabel=f"% of the {marks}", ylim=(0, None))
+        panel.set_ylabel(name.capitalize().replace("_", " "))
+    if marks:
+        marked = result.array("n_marked")[:]
+        shares = 100 * marked / max(marked.sum(), 1)
+        axes[-1].vlines(x, 0, shares, color=RED, linewidth=width)
+        _name_unusual(axes[-1], np.where(marked > 0, shares, np.nan), shares, ids)
+        axes[-1].set(ylabel=f"% of the {marks}", ylim=(0, None))
     for panel in axes:
         panel.set(xlim=(-1, len(ids)), xticks=[])
     if len(ids) <= _NAMED_SAMPLES:
@@ -130,10 +136,10 @@ def genome(result: Result, statistic: str | None = None) -> Figure:
     return figure
 
 
-def _chosen(result: Result, wanted: Sequence[str] | None, statistic: str | None) -> pd.DataFrame:
+def chosen_genes(result: Result, wanted: Sequence[str] | None, statistic: str | None) -> pd.DataFrame:
     if wanted is None:
         return result.ranked(statistic).head(_TOP_GENES)
-    table = result.genes[result.genes["statistic"] == result.statistics[result.statistic_index(statistic)]]
+    table = result.rows_of(statistic)
     rows = find_rows(table, list(dict.fromkeys(map(str, np.atleast_1d(wanted)))))
     return table.set_index("row", drop=False).loc[rows]
 
@@ -146,13 +152,12 @@ def gene_panels(
     x_label: str,
 ) -> Figure:
     """Make a titled panel for each gene. `draw` fills them, given the panels, the genes' rows and their expression."""
-    chosen = _chosen(result, wanted, statistic)
+    chosen = chosen_genes(result, wanted, statistic)
     figure, axes = new_figure(len(chosen), columns=4, size=(2.55, 2.3) if len(chosen) > 1 else (4.5, 3.4))
     draw(axes, chosen["row"], result.matrix("expression", chosen["row"]).to_numpy())
     figure.supxlabel(x_label, fontsize=10)
     for panel, name, gene in zip(axes, gene_names(chosen), chosen.to_dict("records"), strict=True):
-        verdict = f"p {p_text(gene['log10_p'], gene['method'])}" if gene["status"] == "ok" else gene["status"]
-        panel.set_title(f"{as_typed(name)}\n{verdict}", fontsize=9)
+        panel.set_title(f"{as_typed(name)}\n{verdict(gene)}", fontsize=9)
     figure.supylabel("Expression", fontsize=10)
     if axes[0].get_legend_handles_labels()[0]:
         figure.legend(

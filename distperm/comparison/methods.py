@@ -22,7 +22,7 @@ def describe_preparation(options: dict[str, Any], prefix: str, subject: str) -> 
 
 
 def describe_test(result: Result) -> list[str]:
-    run, options = result.run, result.run["options"]
+    options = result.run["options"]
     sentences = []
     scores = [
         STATISTICS[name].words.format(**options)
@@ -42,18 +42,27 @@ def describe_test(result: Result) -> list[str]:
             f"{', '.join(options['covariates'])} were regressed out, and labels permuted within bins of like "
             f"{'' if result.is_first_algorithm else 'fitted '}values. This test is approximate."
         )
+    ways = {
+        "monte-carlo": "by sampling until about 80 labelings were as extreme (Besag and Clifford 1991)",
+        "tail": "by importance sampling or multilevel splitting of the tail",
+    }
+    return sentences + describe_p_values(result, ways, "labelings")
+
+
+def describe_p_values(result: Result, own_ways: dict[str, str], draws: str) -> list[str]:
+    """Say how the p-values were found and adjusted. `own_ways` has the test's words for `monte-carlo` and `tail`."""
+    run, options, sentences = result.run, result.run["options"], []
     used = set(result.genes["method"].dropna())
     ways = {
         "exact": "by complete enumeration",
-        "monte-carlo": "by sampling until about 80 labelings were as extreme (Besag and Clifford 1991)",
-        "tail": "by importance sampling or multilevel splitting of the tail",
+        **own_ways,
         "bound": "as upper bounds, past the depth that was searched",
     }
     if options["method"] == "fixed":
-        ways = {"monte-carlo": f"from {options['permutations']:,} random labelings, as (1 + hits) / (1 + labelings)"}
+        ways = {"monte-carlo": f"from {options['permutations']:,} random {draws}, as (1 + hits) / (1 + {draws})"}
     sentences.append(f"P-values were found {', or '.join(way for method, way in ways.items() if method in used)}.")
     procedure = (_FIRST_FDR if result.is_first_algorithm else _FDR)[options["fdr"]]
-    sentences.append(f"False discovery rates were estimated per statistic by {procedure}.")
+    sentences.append(f"False discovery rates were estimated per {result.layer} by {procedure}.")
     names = {
         "max-t": "step-down max-T (Westfall and Young 1993)",
         "holm": "the step-down Bonferroni method (Holm 1979)",

@@ -1,12 +1,12 @@
 """The result of a comparison: a ranked table of genes, with the matrices behind it."""
 
 from collections.abc import Collection
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
-from distperm.comparison.changes import compare, describe_changes
+from distperm.comparison.changes import are_comparable, compare, describe_changes
 from distperm.comparison.regions import HIT_Q, gene_names
 from distperm.errors import InputError, examples
 from distperm.narration import counted
@@ -24,6 +24,7 @@ class Result(BaseResult):
     """A ranked table of genes, with the matrices behind it."""
 
     shown = ("genes.parquet", "genes.tsv", "regions.tsv", "changes.tsv")
+    layer: ClassVar[str] = "statistic"  # The column within whose values the genes are ranked.
 
     @property
     def genes(self) -> pd.DataFrame:
@@ -40,20 +41,27 @@ class Result(BaseResult):
         """The names of the statistics that were tested."""
         return list(self.run["statistics"])
 
+    @property
+    def layers(self) -> list[str]:
+        return list(self.run[f"{self.layer}s"])
+
+    def rows_of(self, name: str | None = None) -> pd.DataFrame:
+        return self.genes[self.genes[self.layer] == self.layers[self.statistic_index(name)]]
+
     def ranked(self, statistic: str | None = None) -> pd.DataFrame:
         """Give the tested genes of one statistic, by default the first."""
-        name = self.statistics[self.statistic_index(statistic)]
-        return self.genes[(self.genes["statistic"] == name) & (self.genes["status"] == "ok")]
+        rows = self.rows_of(statistic)
+        return rows[rows["status"] == "ok"]
 
     def statistic_index(self, statistic: str | None) -> int:
-        if statistic is not None and statistic not in self.statistics:
-            raise InputError(f"This result has no statistic {statistic!r}, only {examples(self.statistics, 6)}.")
-        return self.statistics.index(statistic) if statistic else 0
+        if statistic is not None and statistic not in self.layers:
+            raise InputError(f"This result has no {self.layer} {statistic!r}, only {examples(self.layers, 6)}.")
+        return self.layers.index(statistic) if statistic else 0
 
     def matrix(
         self, name: str, rows: int | str | Collection[int | str] | None = None, statistic: str | None = None
     ) -> pd.DataFrame:
-        """Read `expression` (preprocessed), `explanatory`, `labels` (1, 0, -1 for missing) or `calls`.
+        """Read `expression` (preprocessed), `explanatory`, `labels` (1, 0, -1 for missing), `calls`, or a cause.
 
         `rows` are gene ids, symbols, or numbers from the table's `row` column; by default all genes. A name that
         several rows share gives them all.
@@ -72,50 +80,54 @@ class Result(BaseResult):
         return pd.DataFrame(values[places], pd.Index(ids.iloc[wanted]), self.samples)
 
     def _is_matrix(self, name: str) -> bool:
-        return name not in self.genes and len(self.arrays[name].shape) > 1
+        shape = self.run["counts"]["genes"], self.run["counts"]["samples"]
+        return name not in (*self.genes, "covariates", "focal_amplitude") and self.arrays[name].shape[-2:] == shape
 
     def _labelled_arrays(self) -> dict[str, tuple[Any, Any]]:
         if "gene" in self.arrays:
             return super()._labelled_arrays()
         from distperm.comparison.table import table_arrays  # It loads the kernels.
 
-        return {**super()._labelled_arrays(), **table_arrays(self.genes, self.statistics)}
+        return {**super()._labelled_arrays(), **table_arrays(self.genes, self.layers, self.layer)}
 
     def plot_gene(self, gene: str, statistic: str | None = None) -> "Figure":
         """Draw one gene, named by its id or symbol."""
         return self.plot("genes", genes=[gene], statistic=statistic)
 
     def changes_since(self, earlier: Self) -> tuple[pd.DataFrame, str] | None:
-        if "genes" not in earlier.tables:
+        if "genes" not in earlier.tables or not are_comparable(earlier.genes, self.genes):
             return None
         changes = compare(earlier.genes, self.genes)
         return changes, describe_changes(changes)
 
     def answer(self) -> list[str]:
         sentences = []
-        for statistic in self.statistics:
+        for statistic in self.layers:
             ranked = self.ranked(statistic)
             hits, nominal = int((ranked["q_value"] < HIT_Q).sum()), int((ranked["p_value"] < 0.05).sum())
             sentences.append(
-                f"By {statistic}, {hits:,} of {counted(len(ranked), 'tested gene')} {'has' if hits == 1 else 'have'} "
-                f"q < {HIT_Q}. {nominal:,} {'has' if nominal == 1 else 'have'} p < 0.05, where chance alone "
-                "would give up to "
-                f"about {0.05 * len(ranked):,.0f}. The list starts with {examples(gene_names(ranked.head(3)))}."
+                f"{self._opening(statistic)}, {hits:,} of {counted(len(ranked), 'tested gene')} "
+                f"{'has' if hits == 1 else 'have'} q < {HIT_Q}. {nominal:,} {'has' if nominal == 1 else 'have'} "
+                f"p < 0.05, where chance alone would give up to about {0.05 * len(ranked):,.0f}."
+                + (f" The list starts with {examples(gene_names(ranked.head(3)))}." if len(ranked) else "")
             )
         return sentences
 
+    def _opening(self, name: str) -> str:
+        return f"By {name}"
+
     def _headline(self) -> pd.DataFrame:
         top = self.ranked().head(_TOP)
-        shown = top[
-            top.columns.intersection(
-                ["rank", "gene", "symbol", "score", "n_outliers" if "n_outliers" in top else "n_group1"]
-            )
-        ]
-        shown = shown[["rank", *shown.columns.drop("rank")]]
+        return self._in_brief(top, ["n_outliers" if "n_outliers" in top else "n_group1"])
+
+    def _in_brief(self, top: pd.DataFrame, further: list[str]) -> pd.DataFrame:
+        shown = top[[name for name in ("rank", "gene", "symbol", "score", *further) if name in top]]
         p = list(map(p_text, top["log10_p"], top["method"]))
         return shown.assign(score=top["score"].map("{:.3g}".format), p=p, q=top["q_value"].map("{:.2g}".format))
 
-    def _details(self) -> list[str]:
+    def _untested(self) -> list[str]:
         untested = [f"{count:,} {status}" for status, count in self.run["counts"]["status"].items() if status != "ok"]
-        lines = [f"Not tested: {', '.join(untested)}."] if untested else []
-        return [*lines, "", self._headline().to_string(index=False, na_rep=""), ""]
+        return [f"Not tested: {', '.join(untested)}."] if untested else []
+
+    def _details(self) -> list[str]:
+        return [*self._untested(), "", self._headline().to_string(index=False, na_rep=""), ""]

@@ -19,10 +19,10 @@ FIGURES: dict[str, Callable[..., Figure]] = {
 }
 _MOST_TABLE_ROWS = 100_000
 _TABLE_COLUMNS = (
-    "rank gene symbol statistic score log10_p q_value p_fwer alpha direction n_group1 n_group0 n_outliers chromosome "
-    "method status"
+    "rank gene symbol statistic cause score log10_p q_value p_fwer alpha direction slope share n_samples n_group1 "
+    "n_group0 n_outliers chromosome peak peak_rank method status"
 ).split()
-_REASONS = {
+REASONS = {
     "ok": "tested",
     "too_few_samples": "too few samples in a group",
     "constant": "the same value in all samples",
@@ -33,15 +33,15 @@ _REASONS = {
 }
 
 
-def _gene_table(result: Result) -> Section:
+def gene_table_section(result: Result) -> Section:
     genes, caption = result.genes, "Click a heading to sort. The full table is genes.tsv."
     if len(genes) > _MOST_TABLE_ROWS:
-        # The first statistic keeps every gene that fits, so that a search finds it.
-        is_first = genes["statistic"] == result.statistics[0]
-        share = max(_MOST_TABLE_ROWS - is_first.sum(), _MOST_TABLE_ROWS // 10) // max(len(result.statistics) - 1, 1)
-        genes = genes[genes.groupby("statistic").cumcount() < np.where(is_first, _MOST_TABLE_ROWS, share)]
+        # The first ranking keeps every gene that fits, so that a search finds it.
+        is_first = genes[result.layer] == result.layers[0]
+        share = max(_MOST_TABLE_ROWS - is_first.sum(), _MOST_TABLE_ROWS // 10) // max(len(result.layers) - 1, 1)
+        genes = genes[genes.groupby(result.layer).cumcount() < np.where(is_first, _MOST_TABLE_ROWS, share)]
         caption += f" Only the best {len(genes):,} of its {len(result.genes):,} rows are here."
-    alike = [name for name in ("statistic", "direction") if genes[name].nunique() == 1]
+    alike = [name for name in ("statistic", "cause", "direction") if name in genes and genes[name].nunique() == 1]
     return table_section(
         "Genes", genes[[name for name in _TABLE_COLUMNS if name in genes and name not in alike]], caption
     )
@@ -51,7 +51,7 @@ def comparison_sections(
     result: Result, genes: Callable[..., Figure], samples: Callable[..., Figure], own: Sequence[Section]
 ) -> list[Section]:
     """Put an analysis's own figures of genes and samples, and its own sections, among the common ones."""
-    sections = [_gene_table(result), figure_section("The top genes", genes, result)]
+    sections = [gene_table_section(result), figure_section("The top genes", genes, result)]
     if along_genome(result.ranked()) is not None:
         sections.append(figure_section("Along the genome", figures.genome, result))
     sections += own
@@ -59,6 +59,6 @@ def comparison_sections(
         sections.append(figure_section("Agreement between the statistics", figures.agreement, result))
     for name in result.statistics:
         sections.append(figure_section(f"P-values by {name}", figures.p_values, result, statistic=name))
-    fates = [(count, status, _REASONS[status]) for status, count in result.run["counts"]["status"].items()]
+    fates = [(count, status, REASONS[status]) for status, count in result.run["counts"]["status"].items()]
     table = pd.DataFrame(fates, columns=["genes", "status", "meaning"])
     return [*sections, figure_section("Samples", samples, result), Section("What was tested", table=table)]

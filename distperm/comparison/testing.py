@@ -1,12 +1,14 @@
 """The permutation stage, and the outcome that is made of its results."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from distperm.comparison.chunk_test import ChunkTest, Groups
+from distperm.comparison.designs import design_arrays
 from distperm.comparison.fwer import max_t_p_values
 from distperm.comparison.options import ComparisonOptions
 from distperm.comparison.table import Status, TestedGenes, ranked_table, statistic_columns, table_arrays
@@ -19,16 +21,16 @@ from distperm.stats.catalog import lookup
 from distperm.stats.design import Design
 from distperm.stats.pvalues import Sampling
 
-_SIDES = {"greater": "higher", "less": "lower", "two-sided": "higher or lower"}
+SIDES = {"greater": "higher", "less": "lower", "two-sided": "higher or lower"}
 
 
-def _outputs(data: Dataset, groups: Groups, layers_of_calls: int) -> dict[str, Any]:
+def matrix_outputs(data: Dataset, stored: Mapping[str, type], layers_of_calls: int = 0) -> dict[str, Any]:
     """Make the arrays that tasks fill. They are copies, so that editing an input afterwards changes no result."""
     plan, shape = data.plan, data.matrices["expression"].values.shape
     fits = (
         plan.workspace or isinstance(data.cohort.files[0].values, np.ndarray) or 8 * np.prod(shape) <= MOST_BYTES_KEPT
     )
-    kinds = {"expression": float, **groups.stored}
+    kinds = {"expression": float, **stored}
     outputs = {
         name: plan.output(name, shape, kind, ("gene", "sample"))
         for name, kind in kinds.items()
@@ -46,7 +48,7 @@ def plan_test(
     plan, statistics = data.plan, [lookup(statistic, dict(options)) for statistic in chosen]
     how = f"{options.permutations:,} random labelings each" if options.method == "fixed" else "exactly or by sampling"
     names = ", ".join(statistic.name for statistic in statistics)
-    plan.note(f"Testing for {_SIDES[alternative]} expression in group 1 by {names}, {how}.")
+    plan.note(f"Testing for {SIDES[alternative]} expression in group 1 by {names}, {how}.")
     task = ChunkTest(
         expression=data.matrices["expression"].values,
         groups=groups,
@@ -56,7 +58,7 @@ def plan_test(
         sampling=Sampling(options.method, options.permutations, options.seed, options.tail_depth),
         min_group=options.min_group,
         list_attainable=options.fdr == "discrete",
-        outputs=_outputs(data, groups, len(statistics) if statistics[0].calls_function else 0),
+        outputs=matrix_outputs(data, groups.stored, len(statistics) if statistics[0].calls_function else 0),
     )
     tested = plan.stage("test", "Testing", task, plan.chunks(len(data.genes)), TestedGenes)
     return partial(_rank, data, options, task, tested)
@@ -65,8 +67,7 @@ def plan_test(
 def _rank(data: Dataset, options: ComparisonOptions, task: ChunkTest, stage: Ref[TestedGenes]) -> Outcome:
     plan, names = data.plan, [statistic.name for statistic in task.statistics]
     genes = plan.compute(stage)
-    if genes.n_infinite:
-        plan.note(f"{int(genes.n_infinite):,} infinite expression values count as missing.")
+    note_infinite(data, int(genes.n_infinite))
     by_statistic, fwer = [], dict.fromkeys(names if options.fwer else (), "holm")
     for index, statistic in enumerate(task.statistics):
         columns = statistic_columns(genes, index, options, has_calls="calls" in task.outputs)
@@ -76,7 +77,23 @@ def _rank(data: Dataset, options: ComparisonOptions, task: ChunkTest, stage: Ref
         by_statistic.append(columns)
 
     table = ranked_table(data.genes, names, [statistic.baseline for statistic in task.statistics], by_statistic)
-    statuses = table.loc[table["statistic"] == names[0], "status"].value_counts()
+    outcome = ranked_outcome(data, table, names, task.outputs)
+    outcome.facts |= {"options": {"alternative": task.alternative}, "fwer": fwer}
+    outcome.arrays |= {name: SmallArray(genes.details[name], ("gene",)) for name in genes.details.dtype.names or ()}
+    outcome.arrays["n_marked"] = SmallArray(genes.n_marked, ("sample",))
+    return outcome
+
+
+def note_infinite(data: Dataset, count: int) -> None:
+    if count:
+        data.plan.note(f"{count:,} infinite expression values count as missing.")
+
+
+def ranked_outcome(
+    data: Dataset, table: pd.DataFrame, names: list[str], outputs: Mapping[str, Any], layer: str = "statistic"
+) -> Outcome:
+    """Wrap a ranked table with the counts, the samples and the design that every such result has."""
+    statuses = table.loc[table[layer] == names[0], "status"].value_counts()
     counts = {
         "genes": len(data.genes),
         "status": {str(status): int(count) for status, count in statuses.items()},
@@ -84,24 +101,25 @@ def _rank(data: Dataset, options: ComparisonOptions, task: ChunkTest, stage: Ref
         "samples": len(data.samples.ids),
         "samples_left_out": data.samples.dropped,
     }
-    arrays = {name: SmallArray(genes.details[name], ("gene",)) for name in genes.details.dtype.names or ()}
-    arrays |= {"sample": SmallArray(data.samples.ids, ("sample",)), "n_marked": SmallArray(genes.n_marked, ("sample",))}
-    facts = {"statistics": names, "options": {"alternative": task.alternative}, "counts": counts, "fwer": fwer}
-    return Outcome({"genes": table}, facts, task.outputs, arrays, table_arrays(table, names) if plan.workspace else {})
+    arrays = {"sample": SmallArray(data.samples.ids, ("sample",)), **design_arrays(data.samples.adjustment())}
+    stored_again = table_arrays(table, names, layer) if data.plan.workspace else {}
+    return Outcome({"genes": table}, {f"{layer}s": names, "counts": counts}, outputs, arrays, stored_again)
+
+
+def nothing_tested(status: np.ndarray, remedy: str) -> InputError:
+    reasons = [f"{count:,} {Status(code).name.lower()}" for code, count in enumerate(np.bincount(status)) if count]
+    return InputError(f"No gene can be tested ({', '.join(reasons)}). {remedy}")
 
 
 def _check_tested(narrator: Narrator, options: ComparisonOptions, status: np.ndarray, failure: str) -> None:
     failed = int((status == Status.STATISTIC_FAILED).sum())
     cause = f"The statistic failed on {counted(failed, 'gene')}: {failure or 'it gave NaN'}."
     if not (status == Status.OK).any():
-        reasons = ", ".join(
-            f"{count:,} {Status(code).name.lower()}" for code, count in enumerate(np.bincount(status)) if count
-        )
         within = " within the strata that have both" if options.strata else ""
         need = (
             f"A gene needs {options.min_group} samples in each group{within}; check the labelling and the "
             "preprocessing."
         )
-        raise InputError(f"No gene can be tested ({reasons}). {cause if failed else need}")
+        raise nothing_tested(status, cause if failed else need)
     if failed:
         narrator.note(cause)

@@ -27,6 +27,8 @@ class Measurement(NamedTuple):
     name: str
     genes: pd.DataFrame
     values: LazyMatrix
+    samples: Selection | None = None
+    """Its own, if it has only some of the dataset's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +68,14 @@ class Dataset:
     def with_matrix(self, option: str, measurement: Measurement) -> Self:
         return replace(self, matrices={**self.matrices, option: measurement})
 
+    def described_by(self, other: pd.DataFrame, rows: np.ndarray) -> Self:
+        """Take the symbols and positions that the genes lack from their rows in another matrix."""
+        lacking = [
+            name for name in ("symbol", "chromosome", "start", "end") if name in other and name not in self.genes
+        ]
+        genes = self.genes.assign(**{column: other[column].reindex(rows).to_numpy() for column in lacking})
+        return self.with_matrix("expression", self.matrices["expression"]._replace(genes=genes))
+
     def preprocessed(self) -> Self:
         """Apply each matrix's quality mask, reference and steps."""
         return replace(self, matrices={option: self._preprocess(option) for option in self.matrices})
@@ -90,4 +100,6 @@ class Dataset:
         if (rows < 0).any():
             lacking = examples(main.genes["gene"][rows < 0])
             raise InputError(f"{matrix.name} must have every gene of {main.name} once, unlike {lacking}.")
-        return reorder(self.plan, LazyMatrix.of_samples(matrix.values, self.samples.columns_in(matrix)), rows)
+        return reorder(
+            self.plan, LazyMatrix.of_samples(matrix.values, (main.samples or self.samples).columns_in(matrix)), rows
+        )

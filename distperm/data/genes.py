@@ -38,16 +38,33 @@ def find_genes(genes: pd.DataFrame, expression: Matrix, other: Matrix) -> GeneMa
     return match
 
 
-def line_up(plan: Plan, genes: pd.DataFrame, match: GeneMatch, other: Matrix, values: LazyMatrix) -> np.ndarray:
+def line_up(
+    plan: Plan,
+    genes: pd.DataFrame,
+    match: GeneMatch,
+    other: Matrix,
+    values: LazyMatrix,
+    *,
+    is_one_of_several: bool = False,
+) -> np.ndarray:
     """Give each gene's row in another matrix, or UNMATCHED or AMBIGUOUS, and tell the user how many were found."""
-    ids, rows = genes["gene"], _merge_identical(plan, match, values)
-    plan.narrator.note(f"Matched {counted(int((rows >= 0).sum()), 'gene')} and {counted(values.shape[1], 'sample')}.")
+    rows = _merge_identical(plan, match, values)
+    tell_of_matches(plan, genes["gene"], rows, match, other, values.shape[1], is_one_of_several)
+    return rows
+
+
+def tell_of_matches(
+    plan: Plan, ids: pd.Series, rows: np.ndarray, match: GeneMatch, other: Matrix, samples: int, is_one_of_several: bool
+) -> None:
+    """Say how many genes have a row in another matrix, and warn if either side lacks many of the other's."""
+    where, untested = (f" in {other.name}", "Missing") if is_one_of_several else ("", "Not tested")
+    plan.narrator.note(f"Matched {counted(int((rows >= 0).sum()), 'gene')} and {counted(samples, 'sample')}{where}.")
     for code, problem in ((UNMATCHED, "not in"), (AMBIGUOUS, "repeated, with differing values, in")):
         if len(lost := ids[rows == code]):
-            plan.narrator.note(f"Not tested: {counted(len(lost), 'gene')} {problem} {other.name}: {examples(lost)}.")
-    met = [*rows, *(row for candidates in match.candidates.values() for row in candidates)]
-    unused = np.setdiff1d(np.arange(len(other.genes)), met)
-    sides = [("The expression", other.name, other.genes["gene"], other.genes["gene"].iloc[unused])]
+            plan.narrator.note(f"{untested}: {counted(len(lost), 'gene')} {problem} {other.name}: {examples(lost)}.")
+    unused = np.ones(len(other.genes), bool)
+    unused[rows[rows >= 0]] = unused[[row for candidates in match.candidates.values() for row in candidates]] = False
+    sides = [("The expression", other.name, other.genes["gene"], other.genes["gene"][unused])]
     if not is_from_maf(other):  # A MAF names only the genes that are mutated.
         sides.append((other.name, "the expression", ids, ids[rows == UNMATCHED]))
     for name, source, listed, lacked in sides:
@@ -56,7 +73,6 @@ def line_up(plan: Plan, genes: pd.DataFrame, match: GeneMatch, other: Matrix, va
                 f"{name} lacks {len(lacked):,} of the {len(listed):,} genes of {source}, such as "
                 f"{examples(lacked[:3])}. If that is unexpected, check that both use one kind of id."
             )
-    return rows
 
 
 class _Hashes(NamedTuple):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -18,6 +18,28 @@ from distperm.stats.design import Design
 from distperm.store.matrices import Matrix
 
 _LARGE_SHARE = 0.2
+
+
+class _Matched(NamedTuple):
+    matrix: Matrix
+    columns: Mapping[int, list[int]]
+    """Each expression column's columns in it."""
+    prefix: str
+    """Of its options on the command line, such as `by-`."""
+
+
+class Adjustment(NamedTuple):
+    """The strata and covariates, in the order of the samples. Categories are numbered."""
+
+    strata: np.ndarray | None
+    names: list[str]
+    covariates: np.ndarray
+    """(covariates, samples)"""
+    is_categorical: np.ndarray
+
+    def design(self) -> Design:
+        numeric, categorical = self.covariates[~self.is_categorical], self.covariates[self.is_categorical]
+        return Design.build(self.covariates.shape[1], self.strata, numeric, categorical.astype(int))
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +62,7 @@ class Selection:
     whole_sheet: Sheet | None = None
     sheet_rows: Sequence[list[int]] = ()
     """Each column's rows in the whole sheet."""
-    matched: tuple[Matrix, Mapping[int, list[int]]] | None = None
-    """The matrix last given to `match`, and each column's columns in it."""
+    matched: Sequence[_Matched] = ()
     is_finished: bool = False
 
     @classmethod
@@ -195,31 +216,52 @@ class Selection:
 
     def match(self, other: Matrix) -> Self:
         """Keep the samples that the explanatory matrix has too."""
-        found = self._find(other)
-        has_match, used = list(map(bool, self._by_sample(found))), {c for columns in found.values() for c in columns}
-        lacking = [sample for sample, met in zip(self.ids, has_match, strict=True) if not met]
-        spare = [sample for column, sample in enumerate(other.samples) if column not in used]
+        return self.match_any({"by": other})
+
+    def match_any(self, others: Mapping[str, Matrix]) -> Self:
+        """Keep the samples that at least one of these matrices has too. They go by their options' names."""
+        matched = [self._match(other, f"{option.replace('_', '-')}-") for option, other in others.items()]
+        has_match = np.array([list(map(bool, self._by_sample(match.columns))) for match in matched])
+        names = " or ".join(dict.fromkeys(other.name for other in others.values()))
+        shared = self.keep(has_match.any(axis=0), f"not in {names}")
+        for match, met in zip(matched, has_match, strict=True):
+            if len(gaps := np.array(self.ids)[has_match.any(axis=0) & ~met].tolist()):
+                self.narrator.note(f"Missing in {match.matrix.name}: {counted(len(gaps), 'sample')}, {examples(gaps)}.")
+            if match.matrix.has_ids:
+                self._tell_of(match, "They are not tested against it." if len(others) > 1 else "They are not tested.")
+        return replace(shared, matched=matched)
+
+    def _unmet(self, match: _Matched) -> tuple[list[str], list[str]]:
+        """Give the samples that the other matrix lacks, and those that only it has."""
+        used = {column for columns in match.columns.values() for column in columns}
+        lacking = [sample for sample, met in zip(self.ids, self._by_sample(match.columns), strict=True) if not met]
+        return lacking, [sample for column, sample in enumerate(match.matrix.samples) if column not in used]
+
+    def _match(self, other: Matrix, prefix: str) -> _Matched:
+        match = _Matched(other, self._find(other), prefix)
+        lacking, spare = self._unmet(match)
         refuse_rivals(self._name, lacking, spare, self.options)
-        refuse_rivals(other.name, spare, lacking, self.options, "by-")
-        if not used:
+        refuse_rivals(other.name, spare, lacking, self.options, prefix)
+        if len(lacking) == len(self.groups):
             raise no_match("samples", self.matrices[0], self.ids, other, other.samples)
-        shared = self.keep(has_match, f"not in {other.name}")
+        return match
+
+    def _tell_of(self, match: _Matched, fate: str) -> None:
+        (other, found, _), (lacking, spare) = match, self._unmet(match)
         # Samples that were left out earlier do have expression.
         earlier = [sample for column, sample in enumerate(self.column_ids) if column not in found]
         spare = [s for s, met in zip(spare, match_samples(spare, earlier, self.options), strict=True) if not met]
-        if other.has_ids:
-            pairs = [(self.column_ids[own], other.samples[c]) for own, columns in found.items() for c in columns]
-            self._note_matches(other.name, pairs, spare)
-            self._caution_if_many(other.name, lacking, len(self.groups), self._name)
-            self._caution_if_many(self._name, spare, len(other.samples), other.name)
-        return replace(shared, matched=(other, found))
-
-    def _caution_if_many(self, name: str, lacking: list[str], total: int, other: str) -> None:
-        if len(lacking) > _LARGE_SHARE * total:
-            self.narrator.caution(
-                f"{name} lacks {len(lacking):,} of the {total:,} samples of {other} ({len(lacking) / total:.0%}), "
-                f"such as {examples(lacking[:3])}. They are not tested."
-            )
+        pairs = [(self.column_ids[own], other.samples[c]) for own, columns in found.items() for c in columns]
+        self._note_matches(other.name, pairs, spare)
+        for name, lacked, total, source, then in (
+            (other.name, lacking, len(self.groups), self._name, fate),
+            (self._name, spare, len(other.samples), other.name, "They are not tested."),
+        ):
+            if len(lacked) > _LARGE_SHARE * total:
+                self.narrator.caution(
+                    f"{name} lacks {len(lacked):,} of the {total:,} samples of {source} ({len(lacked) / total:.0%}), "
+                    f"such as {examples(lacked[:3])}. {then}"
+                )
 
     @property
     def _is_named_by_sheet(self) -> bool:
@@ -235,15 +277,25 @@ class Selection:
         groups.sort(key=lambda group: (len(ids[group[0]]), ids[group[0]]))
         return replace(self, groups=groups, is_finished=True)
 
+    def _matched(self, other: Matrix) -> _Matched | None:
+        return next((match for match in self.matched if match.matrix is other), None)
+
+    def within(self, other: Matrix) -> tuple[Self, np.ndarray]:
+        """Give, without a word, the samples that a matched matrix has, and their places among all."""
+        match = self._matched(other)
+        assert match is not None
+        places = np.flatnonzero(list(map(bool, self._by_sample(match.columns))))
+        return replace(self, groups=[self.groups[place] for place in places]), places
+
     def columns_in(self, other: Matrix) -> list[list[int]]:
         """Give each sample's columns in another matrix, which must have them all, after `finish`."""
         assert self.is_finished
-        known = self.matched[1] if self.matched and self.matched[0] is other else None
-        matches = self._by_sample(known or self._find(other))
+        known = self._matched(other)
+        matches = self._by_sample(known.columns if known else self._find(other))
         if lacking := [sample for sample, match in zip(self.ids, matches, strict=True) if not match]:
             raise InputError(f"{other.name} lacks {counted(len(lacking), 'sample')}: {examples(lacking)}.")
         if known and not self._is_named_by_sheet:
-            refuse_suspects(other, (other.samples[column] for match in matches for column in match), "by-")
+            refuse_suspects(other, (other.samples[column] for match in matches for column in match), known.prefix)
         return self._single(matches, other.samples, other.name)
 
     def _single(self, groups: list[list[int]], ids: list[str], name: str) -> list[list[int]]:
@@ -269,18 +321,26 @@ class Selection:
         codes: dict[str, int] = {}
         return np.array([codes.setdefault(level, len(codes)) for level in self.sheet.levels(column)])
 
-    def design(self) -> Design:
-        options, n = self.options, len(self.groups)
-        numbers = {column: self.sheet.numbers(column) for column in sorted(options.covariates)}
-        numeric = np.array([values for values in numbers.values() if values is not None]).reshape(-1, n)
-        categorical = np.array([self._codes(column) for column, values in numbers.items() if values is None], int)
-        design = Design.build(n, self.strata() if options.strata else None, numeric, categorical.reshape(-1, n))
-        if options.strata:
-            self.narrator.note(f"Labels are shuffled within the {len(design.strata) - 1:,} strata of {options.strata}.")
-        if options.covariates:
-            kinds = [f"{name} ({'categories' if values is None else 'numbers'})" for name, values in numbers.items()]
-            self.narrator.note(
-                f"{', '.join(kinds)}: regressed out of each gene. Where they predict it, labels are shuffled within "
-                "bins of like fitted values. This test is approximate."
+    def adjustment(self) -> Adjustment:
+        numbers = {column: self.sheet.numbers(column) for column in sorted(self.options.covariates)}
+        rows = [self._codes(column) if values is None else values for column, values in numbers.items()]
+        return Adjustment(
+            self.strata() if self.options.strata else None,
+            list(numbers),
+            np.array(rows, float).reshape(-1, len(self.groups)),
+            np.array([values is None for values in numbers.values()], bool),
+        )
+
+    def design(self, shuffled: str = "labels") -> Design:
+        """Arrange the samples for a test, and say how the `shuffled` things will move."""
+        adjustment = self.adjustment()
+        design, note = adjustment.design(), self.narrator.note
+        if column := self.options.strata:
+            note(f"{shuffled.capitalize()} are shuffled within the {len(design.strata) - 1:,} strata of {column}.")
+        if adjustment.names:
+            kinds = np.where(adjustment.is_categorical, "categories", "numbers")
+            note(
+                f"{', '.join(map('{} ({})'.format, adjustment.names, kinds))}: regressed out of each gene. Where they "
+                f"predict it, {shuffled} are shuffled within bins of like fitted values. This test is approximate."
             )
         return design

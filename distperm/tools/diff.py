@@ -1,7 +1,7 @@
 """`distperm diff`: compare two results."""
 
 from distperm.analyses.opening import open_result
-from distperm.comparison.changes import compare, describe_changes
+from distperm.comparison.changes import are_comparable, compare, describe_changes
 from distperm.comparison.result import Result
 from distperm.errors import InputError, examples
 from distperm.narration import Narrator
@@ -15,6 +15,11 @@ def diff(options: DiffOptions, narrator: Narrator) -> None:
     for result in (old, new):
         if not isinstance(result, Result):
             raise InputError(f"`diff` compares ranked gene tables, and a result of `{result.run['command']}` has none.")
+    if not are_comparable(old.genes, new.genes):
+        raise InputError(
+            f"{options.old} ranks the genes by {examples(old.layers)}, and {options.new} by {examples(new.layers)}. "
+            "Compare two results of one command, or two that have one ranking each."
+        )
     changes = compare(old.genes, new.genes, options.max_q)
     if differing := [
         name for name, value in new.run["identity"].items() if old.run["identity"].get(name, value) != value

@@ -17,8 +17,8 @@ def explain(
     expression: Matrices, *, by: Matrices | None = None, samples: Tables | None = None, annotation: Table | None = None,
     by_column: str | None = None, label: str | None = None, neutral: str | Sequence[float | None] | None = None,
     statistic: str | Callable[..., Any] = "snr", keep_suspect_samples: bool = False,
-    alternative: Literal["greater", "less", "two-sided"] | None = None, min_group: int = 2,
-    method: Literal["auto", "fixed"] = "auto", permutations: int = 10000, tail_depth: int = 12, seed: int = 0,
+    alternative: Literal["greater", "less", "two-sided"] | None = None, min_group: int = 2, tail_depth: int = 12,
+    method: Literal["auto", "fixed"] = "auto", permutations: int = 10000, seed: int = 0,
     fdr: Literal["bh", "by", "discrete"] = "bh", fwer: bool = False, exclude_samples: Names = (),
     where: Mapping[str, Any] | Names = (), duplicate_samples: Literal["error", "mean", "first"] = "error",
     strata: str | None = None, covariates: Names = (), worksheet: str | None = None, sample_column: str | None = None,
@@ -48,6 +48,8 @@ def explain(expression: Matrices, *, dry_run: bool, **options: Any) -> Explained
 @documented(ExplainOptions)
 def explain(expression: Matrices, **options: Any) -> Any:
     """Find the genes whose expression follows an explanatory measurement, such as their copy number.
+
+    Pick `explain` to compare two groups, such as amplified against the rest, and `cis` to use the values themselves.
 
     Parameters
     ----------

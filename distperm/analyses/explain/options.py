@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from distperm.comparison.options import ComparisonOptions
+from distperm.comparison.options import ComparisonOptions, KeepSuspects
 from distperm.options.base import COLUMN, Metavar, OneOrMore, as_list, choose
 from distperm.options.matrices import with_prefix
 from distperm.options.syntax import RULES, parse_rule, usage
@@ -16,7 +16,10 @@ _ByOptions = with_prefix("by_", "the explanatory matrix")
 
 
 class ExplainOptions(ComparisonOptions, _ByOptions):  # type: ignore[misc, valid-type]
-    """Find the genes whose expression follows an explanatory measurement, such as their copy number."""
+    """Find the genes whose expression follows an explanatory measurement, such as their copy number.
+
+    Pick `explain` to compare two groups, such as amplified against the rest, and `cis` to use the values themselves.
+    """
 
     command = "explain"
 
@@ -33,7 +36,7 @@ class ExplainOptions(ComparisonOptions, _ByOptions):  # type: ignore[misc, valid
     statistic: Annotated[
         str | Callable[..., Any], BeforeValidator(lambda name: name if callable(name) else choose(name, WITHOUT_CALLS))
     ] = Field("snr", description=f"{', '.join(WITHOUT_CALLS)}; in Python also a function of (group1, group0, axis).")
-    keep_suspect_samples: bool = Field(False, description="Go on although a sample's explanatory values look broken.")
+    keep_suspect_samples: KeepSuspects = False
 
     @field_validator("neutral", mode="before")
     @classmethod

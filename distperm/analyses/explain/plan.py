@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+import pandas as pd
 
 from distperm.analyses.explain.options import ExplainOptions
 from distperm.comparison.chunk_test import Groups, Labelled
 from distperm.comparison.regions import find_regions
-from distperm.comparison.table import Status
+from distperm.comparison.table import status_in_other
 from distperm.comparison.testing import plan_test
+from distperm.data.checks import check_values
 from distperm.data.cohort import Cohort
 from distperm.data.dataset import Dataset, Measurement
 from distperm.data.default_rule import default_rule
@@ -19,11 +21,10 @@ from distperm.data.labels import Labeller, fit_labeller
 from distperm.data.lazy import LazyMatrix
 from distperm.data.loader import Loader
 from distperm.data.passes import reorder
-from distperm.data.preprocessing import check_logarithms
 from distperm.data.summary import Summary, summarise
 from distperm.errors import InputError, examples
-from distperm.inputs.genes.ids import AMBIGUOUS, UNMATCHED
 from distperm.inputs.genes.table import gene_table
+from distperm.narration import Narrator
 from distperm.options.syntax import Term, parse_rule
 from distperm.runs.outcome import Outcome
 from distperm.runtime.refs import Ref
@@ -50,11 +51,13 @@ def plan_explain(options: ExplainOptions, loader: Loader) -> Callable[[], Outcom
 
     by = data.matrices["by"]
     summary = summarise(plan, by.values, strata.max() + 1)
-    plan.note(checks := plan.derive(_check_values, summary, by.name, data.samples.ids, options.keep_suspect_samples))
+    plan.note(checks := plan.derive(check_values, summary, by.name, data.samples.ids, options.keep_suspect_samples))
     rule = plan.derive(_choose_rule, asked, summary, by.name, checks)
     labeller = fit_labeller(plan, by.name, by.values, summary, rule, asked, strata, options.neutral)
     plan.note(plan.derive(_describe_labels, labeller), labeller)
-    groups = _ByRule(reorder(plan, by.values, rows), labeller, plan.derive(_status, summary, rows, data.is_ambiguous))
+    groups = _ByRule(
+        reorder(plan, by.values, rows), labeller, plan.derive(status_in_other, summary, rows, data.is_ambiguous)
+    )
     # A gene's own copy number pushes it one way. A column that all genes share raises some and lowers others.
     expected = "two-sided" if options.by_column else "less" if asked and asked.sign < 0 else "greater"
     test = plan_test(data, options, groups, design, [options.statistic], options.alternative or expected)
@@ -65,6 +68,8 @@ def plan_explain(options: ExplainOptions, loader: Loader) -> Callable[[], Outcom
         outcome.facts["labels"] = {"description": labels.description, "cuts": labels.stated_cuts}
         if (regions := find_regions(outcome.tables["genes"])) is not None:
             outcome.tables["regions"] = regions
+        if options.by_column is None:
+            _point_to_cis(plan.narrator, outcome.tables["genes"], options.min_group)
         return outcome
 
     return finish
@@ -78,10 +83,7 @@ def _with_matrix(cohort: Cohort, options: ExplainOptions, rule: Term | None) -> 
     data = Dataset.of(cohort, cohort.everyone.apply_options([by]).match(by))
     values = LazyMatrix.of_samples(by.values, data.samples.columns_in(by))
     rows = line_up(data.plan, data.genes, find_genes(data.genes, cohort.files[0], by), by, values)
-    lacking = {"symbol", "chromosome", "start", "end"} & (set(by.genes) - set(data.genes))
-    genes = data.genes.assign(**{column: by.genes[column].reindex(rows).to_numpy() for column in lacking})
-    data = data.with_matrix("expression", data.matrices["expression"]._replace(genes=genes))
-    return data.with_matrix("by", Measurement(by.name, by.genes, values)), rows
+    return data.described_by(by.genes, rows).with_matrix("by", Measurement(by.name, by.genes, values)), rows
 
 
 def _with_column(cohort: Cohort, options: ExplainOptions, rule: Term | None) -> tuple[Dataset, np.ndarray]:
@@ -108,24 +110,14 @@ def _with_column(cohort: Cohort, options: ExplainOptions, rule: Term | None) -> 
     return data.with_matrix("by", by), np.zeros(len(data.genes), int)
 
 
-def _check_values(seen: Summary, name: str, samples: list[str], keep_suspects: bool) -> list[str]:
-    notes = check_logarithms(seen.facts, name)
-    if not seen.n_values.any():
-        raise InputError(f"{name} has no values left for the selected samples.")
-    if infinite := seen.facts["infinite"].sum():
-        notes.append(f"{infinite:,} infinite values of {name} count as missing.")
-    if suspects := [samples[index] for index in np.flatnonzero(seen.suspects())]:
-        finding = (
-            f"In {name}, the values of {examples(suspects)} spread over ten times as wide as the cohort's "
-            f"(SD {np.nanmax(seen.sd):.3g}, against a median of {np.nanmedian(seen.sd):.3g})."
+def _point_to_cis(narrator: Narrator, genes: pd.DataFrame, min_group: int) -> None:
+    has_enough = genes["n_group1"] + genes["n_group0"] >= 2 * min_group
+    unlabelled = int(((genes["status"] == "too_few_samples") & has_enough).sum())
+    if 5 * unlabelled > len(genes):
+        narrator.caution(
+            f"{unlabelled:,} of the {len(genes):,} genes have too few samples in a group, and are not tested. "
+            "`distperm cis` needs no labels: it tests every gene against the values themselves."
         )
-        if not keep_suspects:
-            raise InputError(
-                f"{finding} A broken array can take over the labels. "
-                f"Add --exclude-samples {','.join(suspects)}, or --keep-suspect-samples."
-            )
-        notes.append(f"{finding} Kept, as asked.")
-    return notes
 
 
 def _choose_rule(asked: Term | None, seen: Summary, name: str, _checks: list[str]) -> Term:
@@ -134,11 +126,3 @@ def _choose_rule(asked: Term | None, seen: Summary, name: str, _checks: list[str
 
 def _describe_labels(labeller: Labeller) -> list[str]:
     return [f"Group 1 is the {labeller.description}, by the rule {labeller.rule}."]
-
-
-def _status(seen: Summary, rows: np.ndarray, is_ambiguous: np.ndarray) -> np.ndarray:
-    return np.select(
-        [(rows == AMBIGUOUS) | is_ambiguous, rows == UNMATCHED, seen.facts["filtered"][np.maximum(rows, 0)]],
-        [Status.AMBIGUOUS_ID, Status.UNMATCHED, Status.FILTERED],
-        Status.OK,
-    ).astype(np.int8)

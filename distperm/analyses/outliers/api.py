@@ -17,7 +17,7 @@ def outliers(
     expression: Matrices, *, samples: Tables | None = None, annotation: Table | None = None, group: str,
     case: str | float, control: str | float | None = None, statistic: Names = ("lsoss",), copa_quantile: float = 0.9,
     min_group: int = 2, show_columns: Names = (), alternative: Literal["greater", "less", "two-sided"] | None = None,
-    method: Literal["auto", "fixed"] = "auto", permutations: int = 10000, tail_depth: int = 12, seed: int = 0,
+    tail_depth: int = 12, method: Literal["auto", "fixed"] = "auto", permutations: int = 10000, seed: int = 0,
     fdr: Literal["bh", "by", "discrete"] = "bh", fwer: bool = False, exclude_samples: Names = (),
     where: Mapping[str, Any] | Names = (), duplicate_samples: Literal["error", "mean", "first"] = "error",
     strata: str | None = None, covariates: Names = (), worksheet: str | None = None, sample_column: str | None = None,

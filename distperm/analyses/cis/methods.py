@@ -1,0 +1,68 @@
+"""The methods paragraph of `cis`, written from what a run really did."""
+
+from distperm.analyses.cis.catalog import CAUSES
+from distperm.analyses.cis.result import Cis
+from distperm.analyses.cis.scales import treatment
+from distperm.comparison.methods import describe_p_values, describe_preparation
+from distperm.stats.correlation.catalog import CORRELATIONS
+
+_SUBJECTS = {"copy_number": "Copy-number", "methylation": "Methylation", "mutations": "Mutation", "by": "Explanatory"}
+_WAYS = {
+    "monte-carlo": "by sampling shuffles (Besag and Clifford 1991)",
+    "tail": "by approximating the permutation distribution's tail",
+}
+
+
+def _inputs(result: Cis) -> list[str]:
+    run, options = result.run, result.run["options"]
+    sentences = [describe_preparation(options, "", "Expression")]
+    for name in run["alternatives"]:
+        if any(options[f"{name}_{step}"] for step in ("preprocess", "reference", "quality_mask")):
+            sentences.append(describe_preparation(options, f"{name}_", _SUBJECTS[name]))
+    if "copy_number_scale" in run:
+        sentences.append(f"Copy number was given as {treatment(run['copy_number_scale'])}.")
+    if run["averaged"]:
+        sentences.append("Several methylation probes of one gene were averaged.")
+    if run["from_maf"]:
+        kind = {"altering": "protein-altering", "truncating": "truncating"}[options["variants"]]
+        sentences.append(f"A gene counted as mutated in a sample with a {kind} call.")
+    return sentences
+
+
+def _test(result: Cis) -> list[str]:
+    run, options = result.run, result.run["options"]
+    causes = ", ".join(f"{CAUSES[name].words} (alternative: {side})" for name, side in run["alternatives"].items())
+    sentences = [
+        f"In {len(result.samples):,} samples, each gene was scored against {causes} by "
+        f"{CORRELATIONS[options['statistic']].words}, over the samples with both values, and tested by permuting its "
+        f"expression (seed {options['seed']}), with ties counted as extreme."
+    ]
+    if options["strata"]:
+        sentences.append(f"Values were centred, and permuted, within the strata of {options['strata']}.")
+    if several := len(run["alternatives"]) > 1:
+        sentences.append(
+            "The causes entered one linear model, whose R² was tested by permutation and, after adjustment for its "
+            "degrees of freedom, divided among them by Shapley values."
+        )
+    if given := [*["the other causes"] * several, *options["covariates"]]:
+        sentences.append(
+            f"For each cause's test, {', '.join(given)} were regressed out, and the residuals permuted within bins of "
+            "like fitted values. This test is approximate."
+        )
+    return sentences + describe_p_values(result, _WAYS, "shuffles")
+
+
+def _peaks(result: Cis) -> list[str]:
+    build = result.run["build"]
+    stretch = f"chromosome arm ({build})" if build else "chromosome"
+    return [
+        f"Focal changes were measured against each sample's median on the {stretch}. "
+        "A gene's amplitude was the mean over samples of the change past 0.3, counting at most 2. Peaks were taken in "
+        "turn, each as the genes with at least 75% of the highest amplitude, and tested against the genome-wide "
+        "maximum after rotating each sample's genome by a random offset (Walter et al. 2011). Their genes were ranked "
+        "as candidates by whether they followed their copy number (q < 0.05), then by amplitude and correlation."
+    ]
+
+
+def describe_methods(result: Cis) -> list[str]:
+    return [*_inputs(result), *_test(result), *(_peaks(result) if "peaks" in result.tables else [])]
