@@ -45,7 +45,7 @@ class Loader:
         self.used.append(key)
         target = self.parsed.store(key) if self.parsed else None
         with self.plan.timed("Reading"), self.parsed.locks[key] if self.parsed else nullcontext():
-            matrix = open_matrix(source, role, reading, target, annotation, executor.local_threads)
+            matrix = open_matrix(source, role, reading, target, annotation, executor.local_threads, executor)
             if not (executor.in_process or isinstance(source, str) or isinstance(matrix.values, StoredArray)):
                 assert target is not None
                 matrix = store_from_workers(matrix, target, executor) or copy_matrix(matrix, target)

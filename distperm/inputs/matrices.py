@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from distperm.clusters.executor import Executor
 from distperm.errors import InputError, examples
 from distperm.inputs.arrays.containers import ingest_anndata, ingest_parquet, open_foreign_zarr, open_h5ad
 from distperm.inputs.arrays.objects import from_object
@@ -34,6 +35,7 @@ def open_matrix(
     target: Place | None,
     annotation: Annotation | None = None,
     threads: int = 1,
+    executor: Executor | None = None,
 ) -> Matrix:
     """Open a path, an object or a list of them. What workers cannot read goes into `target`, or is found there."""
     name = name_of(source, role)
@@ -41,7 +43,7 @@ def open_matrix(
         if stored := open_ingested(target, name):
             return stored
         target.remove()
-    reader = _Reader(name, reading, target, annotation, threads)
+    reader = _Reader(name, reading, target, annotation, threads, executor)
     if isinstance(source, str):
         matrix = reader.path(Place.of(source))
     elif isinstance(source, list):
@@ -79,6 +81,7 @@ class _Reader:
     """A run has one whenever it reads a file."""
     annotation: Annotation | None
     threads: int
+    executor: Executor | None
 
     @property
     def target(self) -> Place:
@@ -109,7 +112,7 @@ class _Reader:
             raise InputError(f"{place} has no column of numbers beside its ids, among {examples(text.header)}.")
         if reading.layout == "long" or (reading.layout is None and _is_long(text, reading)):
             return ingest_long(text, reading, self.target)
-        return ingest_wide(text, reading, self.target, self.threads)
+        return ingest_wide(text, reading, self.target, self.threads, self.executor)
 
     def _folder(self, place: Place) -> Matrix:
         if stored := open_ingested(place, self.name):
@@ -130,7 +133,9 @@ class _Reader:
     def _parts(self, parts: Parts) -> Matrix:
         places = [*(part.place for part in parts.files), *parts.sheets]
         if samples := [part.sample for part in parts.files if part.sample]:
-            matrix = ingest_samples(samples, parts.sheets, self.name, self.reading, self.target, self.threads)
+            matrix = ingest_samples(
+                samples, parts.sheets, self.name, self.reading, self.target, self.threads, self.executor
+            )
         elif parts.files[0].kind == "maf":
             matrix = ingest_maf(places, self.name, self.reading, self.target)
         else:
@@ -145,7 +150,15 @@ class _Reader:
             return self._parts(parts)
         folder = self.store and self.store / "parts"
         matrices = [
-            open_matrix(source, role, self.reading, folder and folder / str(number), self.annotation, self.threads)
+            open_matrix(
+                source,
+                role,
+                self.reading,
+                folder and folder / str(number),
+                self.annotation,
+                self.threads,
+                self.executor,
+            )
             for number, source in enumerate(sources)
         ]
         matrix, blocks = join(matrices, self.name)

@@ -65,30 +65,54 @@ def _regroup(blocks: Iterable[np.ndarray], size: int) -> Iterator[np.ndarray]:
         yield np.concatenate(held)
 
 
+@dataclass(frozen=True)
+class ValuesWriter:
+    """Writes blocks of rows, which are genes or, if transposed, samples, to a store's `values`."""
+
+    store: Place
+    name: str
+    width: int
+    transposed: bool
+
+    @property
+    def step(self) -> int:
+        """The rows of a chunk."""
+        return power_of_two_below(_STRIP_CELLS / self.width) if self.transposed else genes_per_chunk(self.width)
+
+    def _shape(self, rows: int) -> tuple[int, int]:
+        return (self.width, rows) if self.transposed else (rows, self.width)
+
+    def _create(self, block: np.ndarray) -> None:
+        chunks = (min(self.width, 1024), len(block)) if self.transposed else block.shape
+        layout = self._shape(MOST_GENES), chunks, block.dtype, ("gene", "sample")
+        # Compressing noise would slow an ingest by a tenth, to save about as much.
+        compressed = is_repetitive(block.T if self.transposed else block)
+        StoredArray.create(self.store / "values", *layout, compressed=compressed)
+
+    def write(self, blocks: Iterable[np.ndarray], row: int = 0) -> int:
+        """Write from the first row of a chunk on, and give the row after the last. Row 0 must be written first."""
+        array = StoredArray(self.store / "values")
+        for block in _regroup(blocks, self.step):
+            check_size(self.name, *self._shape(row + len(block)))
+            if row == 0:
+                self._create(block)
+            if self.transposed:
+                array[:, row : row + len(block)] = block.T
+            else:
+                array[row : row + len(block)] = block
+            row += len(block)
+        return row
+
+    def finish(self, rows: int) -> None:
+        if not rows:
+            raise InputError(f"{self.name} has a header but no rows of data.")
+        StoredArray(self.store / "values").trim(self._shape(rows))
+
+
 def write_values(place: Place, name: str, blocks: Iterable[np.ndarray], width: int, *, transposed: bool) -> None:
-    """Stream blocks of genes or, if transposed, of samples into the store's `values`."""
-    step = power_of_two_below(_STRIP_CELLS / width) if transposed else genes_per_chunk(width)
-    array, done = None, 0
-
-    def shape(length: int) -> tuple[int, int]:
-        return (width, length) if transposed else (length, width)
-
-    for block in _regroup(blocks, step):
-        check_size(name, *shape(done + len(block)))
-        if array is None:
-            chunks = (min(width, 1024), len(block)) if transposed else (len(block), width)
-            # Compressing noise would slow an ingest by a tenth, to save about as much.
-            layout = shape(MOST_GENES), chunks, block.dtype, ("gene", "sample")
-            compressed = is_repetitive(block.T if transposed else block)
-            array = StoredArray.create(place / "values", *layout, compressed=compressed)
-        if transposed:
-            array[:, done : done + len(block)] = block.T
-        else:
-            array[done : done + len(block)] = block
-        done += len(block)
-    if array is None:
-        raise InputError(f"{name} has a header but no rows of data.")
-    array.trim(shape(done))
+    """Stream all of a matrix's blocks of genes or, if transposed, of samples into the store."""
+    writer = ValuesWriter(place, name, width, transposed)
+    writer.finish(writer.write(blocks))
 
 
 def write_ids(place: Place, genes: pd.DataFrame, samples: list[str]) -> None:

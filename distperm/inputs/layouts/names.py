@@ -36,24 +36,13 @@ SAMPLE_COLUMNS = tuple(
 )
 """Names of a sample id column, the surest first."""
 
-SEGMENT_COLUMNS = _roles(
-    value="Segment_Mean seg.mean mean log2 log2ratio Seg.CN",
-    probes="Num_Probes num.mark probes num_markers markers",
-    sample="sample sample_id id GDC_Aliquot aliquot barcode ModelID DepMap_ID",
-)
-
 GCT_VERSIONS = ("#1.2", "#1.3")
 GEO_FIRST, GEO_LAST = b"!series_matrix_table_begin", b"!series_matrix_table_end"
 
-GDC_COUNTS = (
-    "unstranded",
-    "stranded_first",
-    "stranded_second",
-    "tpm_unstranded",
-    "fpkm_unstranded",
-    "fpkm_uq_unstranded",
+SUMMARY_ROWS = re.compile(
+    r"N_(unmapped|multimapping|noFeature|ambiguous)|__[a-z_]+(aQual)?|(?i:(grand )?totals?:?)|"
+    r"no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique"
 )
-SUMMARY_ROWS = re.compile(r"N_(unmapped|multimapping|noFeature|ambiguous)|__[a-z_]+(aQual)?|(?i:(grand )?totals?:?)")
 """STAR and HTSeq list their uncounted reads among the genes, and spreadsheets their totals."""
 
 GENE_LIKE = re.compile(r"\S+ \((\d+|ENS\S+)\)|\S+\|(\d+|ENS\S+)|ENS[A-Z]*[GT]\d{6,}.*|\S+_at|cg\d{8}|ILMN_\d+")

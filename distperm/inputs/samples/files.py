@@ -24,7 +24,6 @@ from distperm.inputs.layouts.samples import ANY_TABLE, SAMPLE_LAYOUTS, SampleLay
 from distperm.inputs.tables.long import long_columns
 from distperm.inputs.text.columns import cut_columns
 from distperm.inputs.text.delimited import MOST_TABLE_ROWS, Text, open_text
-from distperm.inputs.text.numbers import NumberParser
 from distperm.options.matrices import Reading
 from distperm.store.place import Place
 
@@ -165,21 +164,18 @@ def read_genes(file: SampleFile) -> tuple[pa.Array, pd.DataFrame]:
     return columns[0].filter(kept), gene_table(ids, described, titles[file.id_column])
 
 
-def read_columns(files: Sequence[SampleFile], genes: pa.Array, model: Place, reading: Reading) -> np.ndarray:
-    """Read files into a block of genes x samples. Each must list `genes`, those of the file `model`, in any order."""
-    block = np.empty((len(files), len(genes)))
-    for row, file in zip(block, files, strict=True):
-        column = file.value_column(reading)
-        with open_text(file.place) as text:
-            (ids, cells), lines = _cells(text, file, [file.id_column, column])
-        numbers = NumberParser(reading.decimal, commas_expected=text.separator == ";")
-        values = numbers.parse(_as_lines(cells), ord("\n"), text.locator(lines, [file.header[column]]))
-        assert values is not None
-        numbers.finish()
-        kept = _is_gene(ids)
-        ids, values = ids.filter(kept), values[kept]
-        row[:] = values if ids.equals(genes) else _in_order(file, ids, values, genes, model)
-    return block.T
+def read_values(genes: pa.Array, model: Place, reading: Reading, file: SampleFile) -> np.ndarray:
+    """Read a file as a block of one sample. It must list `genes`, those of the file `model`, in any order."""
+    column = file.value_column(reading)
+    with open_text(file.place) as text:
+        (ids, cells), lines = _cells(text, file, [file.id_column, column])
+    numbers = text.number_parser(reading.decimal)
+    values = numbers.parse(_as_lines(cells), ord("\n"), text.locator(lines, [file.header[column]]))
+    assert values is not None
+    numbers.finish()
+    kept = _is_gene(ids)
+    ids, values = ids.filter(kept), values[kept]
+    return (values if ids.equals(genes) else _in_order(file, ids, values, genes, model))[np.newaxis]
 
 
 def _in_order(file: SampleFile, ids: pa.Array, values: np.ndarray, genes: pa.Array, model: Place) -> np.ndarray:

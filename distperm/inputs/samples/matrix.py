@@ -1,22 +1,22 @@
 """One matrix from a file for each sample."""
 
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
+from distperm.clusters.executor import Executor
 from distperm.errors import examples
 from distperm.inputs.layouts.names import plain
 from distperm.inputs.layouts.samples import ALIGNMENTS, ANY_TABLE, GDC_SHEET
 from distperm.inputs.samples.file_names import ids_from_paths
-from distperm.inputs.samples.files import SampleFile, read_columns, read_genes
+from distperm.inputs.samples.files import SampleFile, read_genes, read_values
 from distperm.inputs.samples.gdc_sheets import barcodes_of
+from distperm.inputs.workers import Workers, by_workers, in_parallel
 from distperm.narration import counted
 from distperm.options.matrices import Reading
-from distperm.store.matrices import Matrix, check_size, finish_matrix, write_values
+from distperm.store.matrices import Matrix, ValuesWriter, check_size, finish_matrix
 from distperm.store.place import Place
-
-_FILES_PER_THREAD = 8
 
 
 def _sample_ids(files: list[SampleFile], titles: list[str], sheets: list[Place]) -> tuple[list[str], str]:
@@ -33,8 +33,21 @@ def _sample_ids(files: list[SampleFile], titles: list[str], sheets: list[Place])
     return ids, source
 
 
+def _write_group(
+    read: Callable[[SampleFile], np.ndarray], writer: ValuesWriter, job: tuple[int, list[SampleFile]]
+) -> int:
+    row, files = job
+    return writer.write(map(read, files), row)
+
+
 def ingest_samples(
-    files: list[SampleFile], sheets: list[Place], name: str, reading: Reading, target: Place, threads: int
+    files: list[SampleFile],
+    sheets: list[Place],
+    name: str,
+    reading: Reading,
+    target: Place,
+    threads: int,
+    executor: Executor | None,
 ) -> Matrix:
     """Read files of one layout. `sheets` are GDC's, which name the files' samples."""
     first = files[0]
@@ -43,13 +56,17 @@ def ingest_samples(
     ids, genes = read_genes(first)
     check_size(name, len(genes), len(files))
 
-    def blocks() -> Iterator[np.ndarray]:
-        with ThreadPoolExecutor(threads) as pool:
-            for start in range(0, len(files), step := threads * _FILES_PER_THREAD):
-                batch = files[start : start + step]
-                yield from pool.map(lambda file: read_columns([file], ids, first.place, reading).T, batch)
+    read, writer = partial(read_values, ids, first.place, reading), ValuesWriter(target, name, len(genes), True)
 
-    write_values(target, name, blocks(), len(genes), transposed=True)
+    def job_of(rows: range) -> tuple[tuple[int, list[SampleFile]], list[Place]]:
+        group = files[rows.start : rows.stop]
+        return (rows.start, group), [file.place for file in group]
+
+    def write(workers: Workers) -> list[int]:
+        return workers.write(writer, len(files), partial(_write_group, read, writer), job_of)
+
+    if not by_workers(executor, [file.place for file in files], target, write):
+        writer.finish(writer.write(in_parallel(read, zip(files), threads)))
     kind = "" if first.layout is ANY_TABLE else f" of {first.layout.name}"
     values = f"the column {titles[0]!r}" if len(first.choices) > 1 else "the only column of numbers"
     note = f"Read {counted(len(files), 'file')}{kind}, each as a sample: {values}, with ids from {source}."

@@ -95,7 +95,7 @@ def read_file(place: Place, reading: Reading, sample: str) -> SegmentTable:
 def _read_text(text: Text, reading: Reading, sample: str) -> SegmentTable:
     titles, after = titles_of(text, reading)
     build = declared_build(text.place.name, *(line.decode() for line in text.head[:after] if line.startswith(b"#")))
-    parser = NumberParser(reading.decimal, commas_expected=text.separator == ";")
+    parser = text.number_parser(reading.decimal)
     frame = text.frame(titles, after)
     table = read_cells(frame, str(text.place), "line", reading, parser, sample, extension(text.place) == "bed")
     return replace(table, build=build)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -43,6 +43,27 @@ class Table:
     second_row: list[str] | None = None
 
 
+@dataclass
+class RowFilter:
+    """Tells which rows are data, and counts the others by the reason."""
+
+    flags: list[tuple[int, str, bool]]
+    """For each label that marks rows: its place among the labels, its title, and whether a row needs the mark."""
+    left_out: Counter[str] = field(default_factory=Counter)
+
+    def select(self, labels: Sequence[Sequence[str]], values: np.ndarray) -> np.ndarray:
+        keep = np.ones(len(labels), bool)
+        for index, row in enumerate(labels):
+            if SUMMARY_ROWS.fullmatch(row[0]) or (not any(row) and np.isnan(values[index]).all()):
+                keep[index] = False
+                self.left_out[_NO_DATA] += 1
+            for place, title, wanted in self.flags:
+                if keep[index] and (row[place].lower() in FLAG_IS_SET) != wanted:
+                    keep[index] = False
+                    self.left_out[f"{'not ' * wanted}marked as {title!r}"] += 1
+        return keep
+
+
 def _mostly(pattern: re.Pattern[str], names: Sequence[str]) -> bool:
     return len(names) > 1 and sum(pattern.fullmatch(name) is not None for name in names) > 0.9 * len(names)
 
@@ -59,7 +80,6 @@ class Columns:
         self._table, self._reading, self._header = table, reading, table.header
         self._titles = list(map(plain, table.header))
         self._layout = layout_of(table.header)
-        self._left_out: Counter[str] = Counter()
         self.notes: list[str] = []
         ignored, self._kept = self._named("ignore_columns"), self._named("keep_columns")
         self._id = min(self._named("id_column"), default=None)
@@ -85,6 +105,13 @@ class Columns:
             self.labels = sorted(
                 {*self._find(self._layout.gene_columns), *self._flags, *self._named("id_column")} - ignored
             )
+        self.rows = RowFilter(
+            [
+                (self.labels.index(column), self._header[column], wanted)
+                for column, wanted in self._flags.items()
+                if column in self.labels
+            ]
+        )
         if self._layout.signatures:
             self.notes.insert(0, f"It has the layout of {self._layout.name}.")
         if self._others:
@@ -181,22 +208,6 @@ class Columns:
             samples = chosen[1]
         return dict(sorted((samples | kept).items()))
 
-    def select_rows(self, labels: Sequence[Sequence[str]], values: np.ndarray) -> np.ndarray:
-        """Mark the rows of a block that are data, and count the others."""
-        keep = np.ones(len(labels), bool)
-        if not self.labels:
-            return keep
-        flags = [(self.labels.index(column), self._header[column], wanted) for column, wanted in self._flags.items()]
-        for index, row in enumerate(labels):
-            if SUMMARY_ROWS.fullmatch(row[0]) or (not any(row) and np.isnan(values[index]).all()):
-                keep[index] = False
-                self._left_out[_NO_DATA] += 1
-            for place, title, wanted in flags:
-                if keep[index] and (row[place].lower() in FLAG_IS_SET) != wanted:
-                    keep[index] = False
-                    self._left_out[f"{'not ' * wanted}marked as {title!r}"] += 1
-        return keep
-
     def describe(self, columns: Sequence[Sequence[str]], rows: int, *, first_is_id: bool = False) -> Matrix:
         """Give the labels of the selected rows their meaning, as a matrix that has no values yet."""
         usual = {plain(title): name for title, name in self._layout.gene_columns.items()}
@@ -209,7 +220,10 @@ class Columns:
             own = self.labels.index(self._id)
         elif not (usual or first_is_id) and any(named[own:]) and (self.labels[0] or plain(titles[own]) in GENE_COLUMNS):
             own = named.index(True, own)
-        notes = [*self.notes, *(f"Left out {counted(count, 'row')} {why}." for why, count in self._left_out.items())]
+        notes = [
+            *self.notes,
+            *(f"Left out {counted(count, 'row')} {why}." for why, count in self.rows.left_out.items()),
+        ]
         if self.transposed:
             turned = "Its rows are samples" + (f", named by {titles[own]!r}." if titles[own] else ".")
             return Matrix(self._table.name, None, gene_table(self.names), list(columns[own]), notes=[turned, *notes])

@@ -78,7 +78,7 @@ class Frames:
         """Give a frame's values, and collect its rows' labels."""
         values = self._parse(frame if len(self._places) == frame.shape[1] else frame.iloc[:, self._places])
         if labels := [self._text(frame, column) for column in self.columns.labels]:
-            keep = self.columns.select_rows(list(zip(*labels, strict=True)), values)
+            keep = self.columns.rows.select(list(zip(*labels, strict=True)), values)
             for collected, column in zip(self._labels, labels, strict=True):
                 collected += compress(column, keep)
             values = values if keep.all() else values[keep]

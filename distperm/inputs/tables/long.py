@@ -14,7 +14,6 @@ from distperm.inputs.layouts.names import is_id_column, plain
 from distperm.inputs.layouts.wide import SAMPLE_TITLES
 from distperm.inputs.tables.measures import is_measure
 from distperm.inputs.text.delimited import Text
-from distperm.inputs.text.numbers import NumberParser
 from distperm.options.matrices import Reading
 from distperm.store.matrices import Matrix, check_size, finish_matrix, write_values
 from distperm.store.place import Place
@@ -95,7 +94,7 @@ def _columns(text: Text, first: int, lines: list[bytes], wanted: list[int]) -> t
 def ingest_long(text: Text, reading: Reading, target: Place) -> Matrix:
     """Keep 16 bytes for each row, never its text. A pair that is not listed is missing."""
     name, (id_columns, sample_column, value_column) = str(text.place), _choose_columns(text, reading)
-    numbers = NumberParser(reading.decimal, commas_expected=text.separator == ";")
+    numbers = text.number_parser(reading.decimal)
     genes: dict[str, int] = {}
     samples: dict[str, int] = {}
     parts = []

@@ -14,6 +14,7 @@ from distperm.errors import InputError, examples
 from distperm.inputs.layouts.names import is_known_column
 from distperm.inputs.text.files import WORKBOOKS, extension, open_binary
 from distperm.inputs.text.lines import COMMENTS, FILLER, Lines, is_idle, records
+from distperm.inputs.text.numbers import NumberParser
 from distperm.inputs.text.workbooks import is_workbook, workbook_as_text
 from distperm.store.place import Place
 
@@ -59,6 +60,13 @@ class Text:
             raise InputError(f"{place} is not UTF-8 text. Save it as UTF-8, or give it its format's extension.")
         last = self._content[-1] + 1
         self._records = {index: line for index, line in records(self.head[:last]) if not is_idle(line)}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker gets only what it needs to cut up the lines that it reads itself."""
+        return {"place": self.place, "separator": self.separator}
+
+    def number_parser(self, decimal: str | None) -> NumberParser:
+        return NumberParser(decimal, commas_expected=self.separator == ";")
 
     def error(self, line: int, problem: str) -> InputError:
         return InputError(f"{self.place}, line {line:,}: {problem}")

@@ -29,6 +29,10 @@ def extension(place: Place) -> str:
     return rest[-1] if last in _COMPRESSIONS and rest else last
 
 
+def compression_of(place: Place) -> str | None:
+    return _COMPRESSIONS.get(place.name.lower().rpartition(".")[2])
+
+
 def check_exists(place: Place) -> None:
     if not place.exists():
         raise InputError(f"{place} does not exist. Check the path.")
@@ -71,7 +75,7 @@ def _from_web(place: Place) -> Iterator[Any]:
 @contextmanager
 def open_binary(place: Place) -> Iterator[BinaryIO]:
     """Open a file, and turn signs of damage, met while it is read, into a clear error."""
-    compression = _COMPRESSIONS.get(place.name.lower().rpartition(".")[2])
+    compression = compression_of(place)
     if place.is_folder():
         raise InputError(f"{place} is a folder, and a file is needed here.")
     try:

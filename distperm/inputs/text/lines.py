@@ -2,6 +2,7 @@
 
 import io
 import re
+import sys
 from collections.abc import Iterator
 from typing import BinaryIO
 
@@ -25,10 +26,13 @@ def is_idle(line: bytes) -> bool:
     return not line.lstrip(FILLER) or line.lstrip(b'"').startswith(COMMENTS)
 
 
+def opens_cell(line: bytes) -> bool:
+    """Tell whether a line ends inside a quoted cell."""
+    return b'"' in line and line.count(b'"') % 2 == 1 and _OPEN_CELL.search(line) is not None
+
+
 def _closed(lines: list[bytes]) -> bytes | None:
     """Join the lines that a quoted cell spans, unless its quote is a stray one that would swallow whole rows."""
-    if not _OPEN_CELL.search(lines[0]):
-        return None
     for count in range(2, len(lines) + 1):
         joined = b"".join(lines[:count])
         if joined.count(b'"') % 2 == 0:
@@ -45,7 +49,7 @@ def records(lines: list[bytes]) -> Iterator[tuple[int, bytes]]:
     index = 0
     while index < len(lines):
         line = lines[index]
-        if b'"' in line and line.count(b'"') % 2 and (joined := _closed(lines[index : index + _MOST_CELL_LINES])):
+        if opens_cell(line) and (joined := _closed(lines[index : index + _MOST_CELL_LINES])):
             index, line = index + joined.rstrip(b"\n").count(b"\n"), joined
         yield index, line
         index += 1
@@ -85,9 +89,9 @@ class Lines:
         self._check_length(max(lines, key=len))
         return lines
 
-    def blocks(self, size: int) -> Iterator[list[bytes]]:
-        """Yield the rest, as whole lines."""
-        while lines := io.BytesIO(self._stream.read(size)).readlines():
+    def blocks(self, size: int, within: int = sys.maxsize) -> Iterator[list[bytes]]:
+        """Yield the rest, or the lines that start `within` so many bytes, as whole lines."""
+        while within > 0 and (lines := io.BytesIO(self._stream.read(min(size, within))).readlines()):
             if not lines[-1].endswith(b"\n"):
                 lines[-1] += self._stream.readline(MOST_LINE_BYTES)
                 self._check_length(lines[-1])
@@ -95,4 +99,5 @@ class Lines:
             if any(map(is_idle, lines[::_SAMPLED_LINES])):
                 idle = list(filter(is_idle, lines))
                 self.count_idle(len(idle), sum(map(len, idle)))
+            within -= sum(map(len, lines))
             yield lines

@@ -102,6 +102,12 @@ class NumberParser:
             self.finish()
         raise InputError(f"{locate(bad // 2)}: {cell!r} is not a number. Correct it, or write NA if it is missing.")
 
+    def add_evidence(self, later: "NumberParser") -> None:
+        """Take in what a copy has seen in a later part of the file."""
+        self._sure |= later._sure
+        self._has_point |= later._has_point
+        self._first_comma = self._first_comma or later._first_comma
+
     def finish(self) -> None:
         """Refuse a file whose commas could mean two things."""
         if self._first_comma is not None and self._decimal and (self._has_point or self._decimal == "point"):
