@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from distperm import InputError
+from distperm import InputError, explain
+from distperm.inputs.matrices import open_matrix
 from distperm.inputs.segments.maf import ingest_maf, is_from_maf, is_maf
 from distperm.inputs.text.delimited import open_text
 from distperm.options.matrices import Reading
@@ -98,3 +99,25 @@ def test_files_of_unnamed_or_unmutated_samples(read):
 def test_refusals(read, content, message):
     with pytest.raises(InputError, match=message):
         read({"m.maf": content})
+
+
+@pytest.mark.parametrize("index", [None, "Hugo_Symbol"])
+def test_dataframe_reads_as_its_file(read, tmp_path, index):
+    lines = "TP53 7157 Missense_Mutation S1\nKRAS  Silent S2\nKRAS 3845 Nonsense_Mutation S3\n  IGR S4\n"
+    expected = read({"calls.maf": HEADER + lines})
+    frame = pd.read_csv(tmp_path / "calls.maf", sep="\t", index_col=index)
+    matrix = open_matrix(frame, "by", Reading(), None)
+    assert is_from_maf(matrix)
+    pd.testing.assert_frame_equal(pd.DataFrame(matrix.values, matrix.genes["gene"].tolist(), matrix.samples), expected)
+    with pytest.raises(InputError, match="the by matrix has classes of variant that are not known: 'Odd'"):
+        open_matrix(frame.replace("Silent", "Odd"), "by", Reading(), None)
+
+
+def test_explain_takes_a_dataframe_of_calls(cohort, tmp_path):
+    genes, samples = cohort.expression.index[:5], cohort.expression.columns
+    calls = [(gene, name, "Silent" if n % 3 else "Splice_Site") for gene in genes for n, name in enumerate(samples)]
+    frame = pd.DataFrame(calls, columns=["Hugo_Symbol", "Tumor_Sample_Barcode", "Variant_Classification"])
+    frame.to_csv(tmp_path / "calls.maf", sep="\t", index=False)
+    options = {"label": "above:0", "workers": 1, "no_report": True, "quiet": True}
+    found, expected = (explain(cohort.expression, by=by, **options).table for by in (frame, tmp_path / "calls.maf"))
+    pd.testing.assert_frame_equal(found, expected)

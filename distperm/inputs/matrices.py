@@ -15,7 +15,7 @@ from distperm.inputs.genes.annotation import Annotation
 from distperm.inputs.joins import join
 from distperm.inputs.parts import Parts, part_of
 from distperm.inputs.samples.matrix import ingest_samples
-from distperm.inputs.segments.maf import ingest_maf
+from distperm.inputs.segments.maf import ingest_maf, is_maf_frame, maf_from_frame
 from distperm.inputs.segments.matrix import from_frame, ingest_segments, is_segment_frame
 from distperm.inputs.sources import as_one_matrix, name_of
 from distperm.inputs.tables.long import ingest_long, long_columns
@@ -48,8 +48,10 @@ def open_matrix(
         matrix = reader.path(Place.of(source))
     elif isinstance(source, list):
         matrix = reader.several(source, role)
-    elif holds_segments(source, reading):
+    elif (layout := _listing_layout(source, reading)) == "segments":
         matrix = from_frame(source, name, reading, annotation)
+    elif layout == "maf":
+        matrix = maf_from_frame(source, name, reading)
     elif reading.layout not in (None, "wide"):
         raise InputError(f"{reading.flag('layout')} {reading.layout} is for files, and {name} is not one.")
     else:
@@ -62,11 +64,18 @@ def open_matrix(
     return matrix
 
 
-def holds_segments(source: Any, reading: Reading) -> bool:
-    """Tell whether an object is a table of segments."""
+def _listing_layout(source: Any, reading: Reading) -> str | None:
+    """Give `segments` or `maf` for a DataFrame that lists those, and is no matrix as it stands."""
     if not isinstance(source, pd.DataFrame):
-        return False
-    return reading.layout == "segments" if reading.layout else is_segment_frame(source)
+        return None
+    if reading.layout:
+        return reading.layout if reading.layout in ("segments", "maf") else None
+    return "maf" if is_maf_frame(source, reading) else "segments" if is_segment_frame(source) else None
+
+
+def holds_segments(source: Any, reading: Reading) -> bool:
+    """Tell whether an object lists segments or mutation calls."""
+    return _listing_layout(source, reading) is not None
 
 
 def _is_long(text: Text, reading: Reading) -> bool:

@@ -1,15 +1,13 @@
 """Mutation calls (MAF) as a matrix: 1 where a sample has a call that counts in a gene, and 0 where it has none."""
 
-import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
-from pyarrow import csv
 
 from distperm.errors import InputError, examples
 from distperm.inputs.genes.ids import date_like
@@ -24,7 +22,15 @@ from distperm.inputs.layouts.segments import (
 )
 from distperm.inputs.samples.gdc_sheets import without_sheets
 from distperm.inputs.samples.ids import group_columns
-from distperm.inputs.segments.tables import is_default_entry, is_unnamed, samples_of_files, worksheet_of
+from distperm.inputs.segments.tables import (
+    FIRST_ROWS,
+    as_cells,
+    is_default_entry,
+    is_unnamed,
+    samples_of_files,
+    worksheet_of,
+)
+from distperm.inputs.text.columns import cut_columns
 from distperm.inputs.text.delimited import Text, open_text
 from distperm.inputs.text.files import extension
 from distperm.options.matrices import Reading
@@ -52,13 +58,23 @@ def is_maf(text: Text, reading: Reading) -> bool:
         return reading.layout == "maf"
     if extension(text.place) == "maf":
         return True
-    roles = None
     with suppress(InputError):  # Another reader says what is wrong with a file that has no header.
-        roles = maf_columns(text.header, reading.id_column)
-    if roles is None:
+        return _lists_calls(text.header, text.first_rows(text.header_line), reading)
+    return False
+
+
+def is_maf_frame(frame: pd.DataFrame, reading: Reading) -> bool:
+    if not maf_columns([*map(str, frame.index.names), *map(str, frame.columns)], reading.id_column):
+        return False
+    cells = as_cells(frame.head(FIRST_ROWS))
+    return _lists_calls(list(cells), cells.to_numpy().tolist(), reading)
+
+
+def _lists_calls(titles: list[str], rows: list[list[str]], reading: Reading) -> bool:
+    if (roles := maf_columns(titles, reading.id_column)) is None:
         return False
     # A column named `effect` can as well hold numbers.
-    classes = [row[roles["class"]] for row in text.first_rows(text.header_line) if len(row) > roles["class"]]
+    classes = [row[roles["class"]] for row in rows if len(row) > roles["class"]]
     return not classes or any(_harm(name) >= 0 for name in classes if name.lower() not in MISSING)
 
 
@@ -73,56 +89,52 @@ def _harm(variant_class: str) -> int:
     return max(grades) if max(grades) > 0 else min(grades)
 
 
-def _blocks(text: Text, roles: dict[str, int]) -> Iterator[pa.Table]:
-    """Cut out the few columns that matter, of what can be over a hundred."""
-    names = list(map(str, range(len(text.header))))
-    schema = pa.schema(dict.fromkeys(sorted({names[column] for column in roles.values()}), pa.string()))
-    options = (
-        csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 26),
-        csv.ParseOptions(delimiter=text.separator),
-        csv.ConvertOptions(include_columns=schema.names, column_types=schema),
-    )
-    for first, lines in text.blocks(text.header_line):
-        table = None
-        with suppress(pa.ArrowInvalid):
-            table = csv.read_csv(io.BytesIO(b"".join(lines)), *options)
-        if table is None or len(table) != len(lines):
-            rows = text.rows(first, lines, len(names)).values()
-            table = pa.table({name: [row[int(name)] for row in rows] for name in schema.names}, schema)
-        yield pa.table({role: pc.utf8_trim_whitespace(table[names[column]]) for role, column in roles.items()})
+def _find_columns(titles: list[str], name: str, reading: Reading) -> dict[str, int]:
+    if not (roles := maf_columns(titles, reading.id_column, reading.layer)):
+        raise InputError(
+            f"{name} needs the columns Hugo_Symbol, Tumor_Sample_Barcode and Variant_Classification, and has "
+            f"{examples(titles, 12)}. Name the samples' column with {reading.flag('id_column')}, and the "
+            f"classes' with {reading.flag('layer')}."
+        )
+    return {"class": roles["class"]} | roles  # Columns are cut quickly if the first is never empty.
+
+
+def _check_count(calls: int, name: str) -> None:
+    if calls > MOST_CALLS:
+        raise InputError(f"{name} is past the limit of {MOST_CALLS:,} calls. Keep those in genes.")
 
 
 def _read_calls(place: Place, reading: Reading, sample: str) -> tuple[pd.DataFrame, list[str]]:
-    """Give a file's calls, and the samples that a comment lists as sequenced. `sample` stands in for none."""
-    sheet, reading = worksheet_of(place, reading)
+    """Give a file's calls, and the samples that a comment lists as sequenced."""
+    name, (sheet, reading) = str(place), worksheet_of(place, reading)
     with open_text(place, sheet) as text:
-        if not (roles := maf_columns(text.header, reading.id_column, reading.layer)):
-            raise InputError(
-                f"{place} needs the columns Hugo_Symbol, Tumor_Sample_Barcode and Variant_Classification, and has "
-                f"{examples(text.header, 12)}. Name the samples' column with {reading.flag('id_column')}, and the "
-                f"classes' with {reading.flag('layer')}."
-            )
+        roles = _find_columns(text.header, name, reading)
         listed = [line.removeprefix(_SEQUENCED) for line in text.head if line.startswith(_SEQUENCED)]
         tables, count = [pa.schema(dict.fromkeys(roles, pa.string())).empty_table()], 0
-        for table in _blocks(text, roles):
-            if (count := count + len(table)) > MOST_CALLS:
-                raise InputError(f"{place} is past the limit of {MOST_CALLS:,} calls. Keep those in genes.")
-            tables.append(table)
-    calls = pa.concat_tables(tables).to_pandas()
+        for first, lines in text.blocks(text.header_line):
+            columns, numbers = cut_columns(text, first, lines, len(text.header), list(roles.values()))
+            _check_count(count := count + len(numbers), name)
+            tables.append(pa.table(columns, list(roles)))
+    calls = _checked(pa.concat_tables(tables).to_pandas(), text.header[roles["class"]], name, reading, sample)
+    return calls, b" ".join(listed).decode().split()
+
+
+def _checked(calls: pd.DataFrame, class_title: str, name: str, reading: Reading, sample: str) -> pd.DataFrame:
+    """Keep the rows that are calls, each with a sample and a known class. `sample` stands in for none."""
     # Files that were joined end to end repeat their header.
-    calls = calls[(calls["class"] != text.header[roles["class"]]) & ((calls["sample"] != "") | (calls["class"] != ""))]
+    calls = calls[(calls["class"] != class_title) & ((calls["sample"] != "") | (calls["class"] != ""))]
     if "is_default" in calls and reading.id_column is None:
         calls = calls[is_default_entry(calls["is_default"])]
     if is_unnamed(calls["sample"]):
         calls = calls.assign(sample=sample)
     elif (unnamed := calls["sample"] == "").any():
-        raise InputError(f"{place}: a call in {calls['symbol'][unnamed].iloc[0]!r} has no sample. Add or remove it.")
-    if unknown := [name for name in calls["class"].unique() if _harm(name) < 0]:
+        raise InputError(f"{name}: a call in {calls['symbol'][unnamed].iloc[0]!r} has no sample. Add or remove it.")
+    if unknown := [each for each in calls["class"].unique() if _harm(each) < 0]:
         raise InputError(
-            f"{place} has classes of variant that are not known: {examples(unknown)}. Give them a MAF's names, such "
+            f"{name} has classes of variant that are not known: {examples(unknown)}. Give them a MAF's names, such "
             f"as Missense_Mutation or Silent, or name another column of classes with {reading.flag('layer')}."
         )
-    return calls.reindex(columns=[*_IDS, "sample", "class"], fill_value=""), b" ".join(listed).decode().split()
+    return calls.reindex(columns=[*_IDS, "sample", "class"], fill_value="")
 
 
 def _genes(calls: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:
@@ -143,13 +155,31 @@ def ingest_maf(files: list[Place], name: str, reading: Reading, target: Place) -
     files = without_sheets(files)
     parts = [_read_calls(file, reading, own) for file, own in zip(files, samples_of_files(files), strict=True)]
     calls = pd.concat([part for part, _ in parts], ignore_index=True)
+    matrix, blocks = _by_gene(calls, [sample for _, listed in parts for sample in listed], name, reading)
+    write_values(target, name, blocks, len(matrix.samples), transposed=False)
+    return finish_matrix(target, matrix)
+
+
+def maf_from_frame(frame: pd.DataFrame, name: str, reading: Reading) -> Matrix:
+    _check_count(len(frame), name)
+    titles = list(as_cells(frame.head(0)))
+    roles = _find_columns(titles, name, reading)
+    calls = as_cells(frame, list(roles.values())).set_axis(list(roles), axis=1)
+    matrix, blocks = _by_gene(_checked(calls, titles[roles["class"]], name, reading, "sample"), [], name, reading)
+    return replace(matrix, values=np.concatenate(list(blocks)))
+
+
+def _by_gene(
+    calls: pd.DataFrame, sequenced: list[str], name: str, reading: Reading
+) -> tuple[Matrix, Iterator[np.ndarray]]:
+    """Give the matrix without its values, and those in blocks of genes."""
     if calls.empty:
         raise InputError(f"{name} has no calls.")
     rows, genes = _genes(calls)
     if genes.empty:
         raise InputError(f"{name} has no call that names a gene.")
     codes, named = pd.factorize(calls["sample"])
-    ids = list(dict.fromkeys([*named, *(sample for _, listed in parts for sample in listed)]))
+    ids = list(dict.fromkeys([*named, *sequenced]))
     # A call in any aliquot is a call in the sample.
     groups, column_of = group_columns(ids), np.empty(len(ids), int)
     for column, group in enumerate(groups):
@@ -160,12 +190,12 @@ def ingest_maf(files: list[Place], name: str, reading: Reading, target: Place) -
     counted = calls["class"].isin([name for name in calls["class"].unique() if _harm(name) >= least]).to_numpy()
     counted = counted & (rows >= 0)
     cells = np.sort(rows[counted] * len(groups) + column_of[codes[counted]])
-    write_values(target, name, _indicators(cells, len(genes), len(groups)), len(groups), transposed=False)
     note = (
         f"{_NOTE} 1 for a {kind} call ({counted.sum():,} of {len(calls):,} calls), and 0 otherwise. "
         "A sample or a gene that it never names may not have been sequenced, and is missing."
     )
-    return finish_matrix(target, Matrix(name, None, genes, [ids[group[0]] for group in groups], notes=[note]))
+    samples = [ids[group[0]] for group in groups]
+    return Matrix(name, None, genes, samples, notes=[note]), _indicators(cells, len(genes), len(samples))
 
 
 def _indicators(cells: np.ndarray, genes: int, samples: int) -> Iterator[np.ndarray]:

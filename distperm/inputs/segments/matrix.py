@@ -12,7 +12,6 @@ from distperm.errors import InputError, examples
 from distperm.inputs.genes.annotation import Annotation
 from distperm.inputs.genes.builds import check_same_build
 from distperm.inputs.genes.positions import letters_for_numbers
-from distperm.inputs.genes.table import as_text
 from distperm.inputs.layouts.names import plain
 from distperm.inputs.layouts.samples import GDC_SHEET
 from distperm.inputs.layouts.segments import LOG2_VALUES
@@ -22,7 +21,9 @@ from distperm.inputs.segments.maf import is_maf, maf_columns
 from distperm.inputs.segments.overlaps import covered_twice, gene_means
 from distperm.inputs.segments.scales import SCALES, goes_negative, judge_scale, scale_clause
 from distperm.inputs.segments.tables import (
+    FIRST_ROWS,
     SegmentTable,
+    as_cells,
     has_sam_header,
     read_cells,
     read_file,
@@ -37,7 +38,6 @@ from distperm.store.matrices import Matrix, check_size, finish_matrix, write_val
 from distperm.store.place import Place
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_FIRST_ROWS = 60
 
 
 def is_segments(text: Text, reading: Reading) -> bool:
@@ -53,20 +53,10 @@ def is_segments(text: Text, reading: Reading) -> bool:
     return False
 
 
-def _as_cells(frame: pd.DataFrame) -> pd.DataFrame:
-    frame = frame.reset_index(allow_duplicates=True) if _has_ids_in_index(frame) else frame
-    cells = pd.DataFrame({index: as_text(frame.iloc[:, index]) for index in range(frame.shape[1])}, dtype=object)
-    return cells.set_axis(as_text(frame.columns), axis=1).set_axis(range(1, len(frame) + 1))
-
-
-def _has_ids_in_index(frame: pd.DataFrame) -> bool:
-    return any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index)
-
-
 def is_segment_frame(frame: pd.DataFrame) -> bool:
     if not names_locus([*map(str, frame.index.names), *map(str, frame.columns)]):
         return False
-    cells = _as_cells(frame.head(_FIRST_ROWS))
+    cells = as_cells(frame.head(FIRST_ROWS))
     return names_segments(list(cells), cells.to_numpy().tolist()) and not maf_columns(list(cells))
 
 
@@ -74,7 +64,7 @@ def from_frame(frame: pd.DataFrame, name: str, reading: Reading, annotation: Ann
     annotation = _with_positions(annotation, name)
     if frame.empty:
         raise InputError(f"{name} has no segments.")
-    table = read_cells(_as_cells(frame), name, "row", reading, NumberParser(reading.decimal), "sample")
+    table = read_cells(as_cells(frame), name, "row", reading, NumberParser(reading.decimal), "sample")
     matrix, means = _by_gene([table], name, reading, annotation)
     check_size(name, len(matrix.genes), len(matrix.samples))
     return replace(matrix, values=np.concatenate(list(means)).T)

@@ -10,6 +10,7 @@ import pandas as pd
 from distperm.errors import InputError
 from distperm.inputs.genes.builds import declared_build
 from distperm.inputs.genes.positions import as_positions, bare_name, locus_column
+from distperm.inputs.genes.table import as_text
 from distperm.inputs.layouts.names import SUMMARY_ROWS, plain
 from distperm.inputs.layouts.segments import COUNTS_FROM_ZERO, SEGMENT_FILE_WORDS, UNNAMED_SAMPLES
 from distperm.inputs.samples.file_names import ids_from_paths
@@ -21,6 +22,8 @@ from distperm.inputs.text.numbers import NumberParser
 from distperm.options.matrices import Reading
 from distperm.store.place import Place
 
+FIRST_ROWS = 60
+"""Of a DataFrame, to tell what it holds."""
 _MOST_SAM_BYTES = 1 << 28
 _SAM_SAMPLE = re.compile(rb"(?m)^@RG\t.*?\bSM:([^\t\r\n]+)")
 _FILE_WORDS = re.compile(rf"(?i)(?<=.)([._]({'|'.join(SEGMENT_FILE_WORDS)}))+$")
@@ -36,6 +39,15 @@ class SegmentTable:
     names_samples: bool
     """Whether a column names them. If none does, the table is taken to be one sample's."""
     build: str | None = None
+
+
+def as_cells(frame: pd.DataFrame, columns: list[int] | None = None) -> pd.DataFrame:
+    """Give a DataFrame, or some columns, as text in rows numbered from 1. An index of ids counts as a column."""
+    if any(frame.index.names) or not pd.api.types.is_integer_dtype(frame.index):
+        frame = frame.reset_index(allow_duplicates=True)
+    frame = frame if columns is None else frame.iloc[:, columns]
+    cells = pd.DataFrame({index: as_text(frame.iloc[:, index]) for index in range(frame.shape[1])}, dtype=object)
+    return cells.set_axis(as_text(frame.columns), axis=1).set_axis(range(1, len(frame) + 1))
 
 
 def has_sam_header(text: Text) -> bool:

@@ -1,18 +1,17 @@
 """Text matrices with one row per gene and sample, as cBioPortal writes them."""
 
-import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from distperm.errors import InputError, examples
 from distperm.inputs.genes.table import gene_table
 from distperm.inputs.layouts.names import is_id_column, plain
 from distperm.inputs.layouts.wide import SAMPLE_TITLES
 from distperm.inputs.tables.measures import is_measure
+from distperm.inputs.text.columns import cut_columns
 from distperm.inputs.text.delimited import Text
 from distperm.options.matrices import Reading
 from distperm.store.matrices import Matrix, check_size, finish_matrix, write_values
@@ -72,34 +71,15 @@ def _encode(keys: pa.Array, codes: dict[str, int]) -> np.ndarray:
     ]
 
 
-def _columns(text: Text, first: int, lines: list[bytes], wanted: list[int]) -> tuple[list[pa.Array], Sequence[int]]:
-    """Give some columns of a block, and its rows' line numbers. Only an irregular block is cut up in Python."""
-    names = list(map(str, range(len(text.header))))
-    with contextlib.suppress(pa.ArrowInvalid):
-        table = pa.csv.read_csv(
-            pa.py_buffer(b"".join(lines)),
-            pa.csv.ReadOptions(column_names=names, use_threads=False),
-            pa.csv.ParseOptions(delimiter=text.separator),
-            pa.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()), include_columns=[names[c] for c in wanted]
-            ),
-        )
-        columns = [pc.utf8_trim_whitespace(column.combine_chunks()) for column in table.columns]
-        if len(table) == len(lines) and pc.index(columns[0], "").as_py() < 0:
-            return columns, range(first, first + len(lines))
-    kept = text.rows(first, lines, len(names))
-    return [pa.array([row[column] for row in kept.values()], pa.string()) for column in wanted], list(kept)
-
-
 def ingest_long(text: Text, reading: Reading, target: Place) -> Matrix:
     """Keep 16 bytes for each row, never its text. A pair that is not listed is missing."""
     name, (id_columns, sample_column, value_column) = str(text.place), _choose_columns(text, reading)
     numbers = text.number_parser(reading.decimal)
     genes: dict[str, int] = {}
     samples: dict[str, int] = {}
-    parts = []
+    parts, wanted = [], [sample_column, value_column, *id_columns]
     for first, lines in text.blocks(text.header_line):
-        (sample, cells, *keys), line_numbers = _columns(text, first, lines, [sample_column, value_column, *id_columns])
+        (sample, cells, *keys), line_numbers = cut_columns(text, first, lines, len(text.header), wanted)
         values = numbers.parse_cells(cells.to_pylist(), text.locator(line_numbers, [text.header[value_column]]))
         parts.append((_encode(pc.binary_join_element_wise(*keys, _JOINT), genes), _encode(sample, samples), values))
         check_size(name, len(genes), len(samples))
