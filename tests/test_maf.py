@@ -119,5 +119,5 @@ def test_explain_takes_a_dataframe_of_calls(cohort, tmp_path):
     frame = pd.DataFrame(calls, columns=["Hugo_Symbol", "Tumor_Sample_Barcode", "Variant_Classification"])
     frame.to_csv(tmp_path / "calls.maf", sep="\t", index=False)
     options = {"label": "above:0", "workers": 1, "no_report": True, "quiet": True}
-    found, expected = (explain(cohort.expression, by=by, **options).table for by in (frame, tmp_path / "calls.maf"))
+    found, expected = (explain(cohort.expression, by=by, **options).genes for by in (frame, tmp_path / "calls.maf"))
     pd.testing.assert_frame_equal(found, expected)

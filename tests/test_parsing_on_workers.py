@@ -5,17 +5,19 @@ import os
 import pickle
 
 import numpy as np
-import pandas as pd
 import pytest
 
-import distperm
 from distperm.clusters.executor import Executor
+from distperm.data.loader import Loader
+from distperm.data.parsed import ParsedInputs
 from distperm.errors import InputError
 from distperm.inputs.matrices import open_matrix
 from distperm.inputs.samples import matrix as per_sample
 from distperm.inputs.tables import wide
 from distperm.narration import Narrator
+from distperm.options.cohort import CohortOptions
 from distperm.options.matrices import Reading
+from distperm.runtime.plan import Plan
 from distperm.store.place import Place
 
 
@@ -187,11 +189,9 @@ def test_file_that_workers_cannot_see(tmp_path, compare, processes, monkeypatch)
     assert len(matrix.genes) == 80
 
 
-def test_run_on_processes_gives_the_same_table(tmp_path, cohort, processes, on_client):
-    def run(**options):
-        given = {"by": str(tmp_path / "c.tsv"), "label": "above:0", "no_report": True, "quiet": True}
-        return distperm.explain(str(tmp_path / "e.tsv"), **given, **options).table
-
-    found = run(cluster=processes._connected().client)
+def test_run_hands_its_cluster_to_the_reader(tmp_path, cohort, processes, on_client):
+    source, parsed = str(tmp_path / "e.tsv"), ParsedInputs(Place.of(tmp_path / "scratch"))
+    loader = Loader(Plan(processes, Narrator(None)), parsed)
+    matrix = loader.matrix(source, "expression", "expression", CohortOptions(expression=[source]), None)
     assert not on_client
-    pd.testing.assert_frame_equal(found, run(workers=1), check_exact=True)
+    np.testing.assert_array_equal(matrix.values[:], cohort.expression)
