@@ -91,6 +91,10 @@ class Genome:
         names = self.bands(region)["band"].tolist()
         return region.chromosome + "-".join(dict.fromkeys([names[0], names[-1]])) if names else ""
 
+    def could_be_region(self, text: str) -> bool:
+        """Tell a region, even a mistyped one, from a gene's name."""
+        return bool(":" in text or _BANDS.fullmatch(text.strip()) or bare_name(text) in self.lengths.index)
+
     def region(self, text: str) -> Region:
         """Read `chr17`, `17q`, `17q12`, `12q13-q15` or `chr17:37,000,000-38,500,000`."""
         text, lengths = text.strip(), self.lengths
