@@ -13,11 +13,11 @@ from distperm.data.genome import Genome, Region
 from distperm.data.lazy import LazyMatrix, Rows
 from distperm.data.passes import by_samples, tile
 from distperm.runtime.plan import Plan
-from distperm.runtime.records import Joined
+from distperm.runtime.records import Joined, Summed
 from distperm.runtime.refs import Ref
 from distperm.runtime.sizes import slices
-from distperm.stats.peaks.events import UNIT, Loci, sample_runs
-from distperm.stats.peaks.recurrence import Peak, Runs, peel, rotated_maxima
+from distperm.stats.peaks.events import UNIT, Loci, misplaced, sample_runs
+from distperm.stats.peaks.recurrence import BRIDGED, Peak, Runs, background, peel, rotated_maxima
 from distperm.stats.peaks.scores import focal_scores
 
 KINDS = "gain", "loss"
@@ -36,6 +36,7 @@ class _Strip(NamedTuple):
     medians: Joined
     n_runs: Joined
     runs: Joined
+    lone: Summed
 
 
 class _Maxima(NamedTuple):
@@ -65,8 +66,9 @@ class _Listing(NamedTuple):
 
 
 def _find_runs(loci: Loci, strip: np.ndarray) -> _Strip:
-    medians, runs = zip(*(sample_runs(values, loci) for values in strip), strict=True)
-    return _Strip(np.array(medians), np.array(list(map(len, runs))), np.concatenate(runs))
+    lone = np.zeros((loci.arms[-1], 2), np.int32)
+    medians, runs = zip(*(sample_runs(values, loci, lone) for values in strip), strict=True)
+    return _Strip(np.array(medians), np.array(list(map(len, runs))), np.concatenate(runs), lone)
 
 
 def _arm_medians(found: _Strip) -> np.ndarray:
@@ -74,12 +76,13 @@ def _arm_medians(found: _Strip) -> np.ndarray:
     return np.vstack([found.medians.T, np.full(len(found.medians), np.nan)])
 
 
-def _pile_up(found: _Strip, n_loci: int) -> _Piles:
+def _pile_up(found: _Strip) -> _Piles:
+    measured = max(int((~np.isnan(found.medians)).any(axis=1).sum()), 1)
     sample = np.repeat(np.arange(len(found.n_runs), dtype=np.int32), found.n_runs)
     start, stop, height = found.runs.T
-    runs = tuple(Runs(sample, start, stop, np.abs(height)).take(sign * height > 0) for sign in (1, -1))
-    measured = int((~np.isnan(found.medians)).any(axis=1).sum())
-    return _Piles(runs, np.array([kind.pile(n_loci) for kind in runs]), max(measured, 1))
+    is_kept = ~misplaced(found.lone, measured)[start] | (stop - start > BRIDGED + 1)
+    runs = tuple(Runs(sample, start, stop, np.abs(height)).take(is_kept & (sign * height > 0)) for sign in (1, -1))
+    return _Piles(runs, np.array([kind.pile(len(found.lone)) for kind in runs]), measured)
 
 
 def _rotate(piled: Ref[_Piles], earlier: Ref[_Maxima] | None, seed: int, draws: slice) -> _Maxima:
@@ -93,13 +96,15 @@ def _rotate(piled: Ref[_Piles], earlier: Ref[_Maxima] | None, seed: int, draws: 
 
 def _list_peaks(piled: _Piles, arms: np.ndarray, *rotations: _Maxima) -> _Listing:
     listed, thresholds = [], []
-    for kind, runs, maxima in zip(KINDS, piled.runs, np.vstack([part.maxima for part in rotations]).T, strict=True):
+    drawn = np.vstack([part.maxima for part in rotations]).T
+    for kind, runs, pile, maxima in zip(KINDS, piled.runs, piled.piles, drawn, strict=True):
         maxima = np.sort(maxima[maxima >= 0])[::-1]
         # By the number of rotations that reach a pile. Doubled, since gains and losses are both searched.
-        p_values = len(KINDS) * (np.arange(len(maxima)) + 1) / (len(maxima) + 1)
-        thresholds.append(maxima[p_values < HIT_Q][-1])
-        for peak in peel(runs, arms, maxima[p_values <= LISTED_P][-1]):
-            listed.append(_Listed(p_values[(maxima >= peak.pile.max()).sum()], kind, peak))
+        p_values = len(KINDS) * (np.arange(len(maxima) + 1) + 1) / (len(maxima) + 1)
+        thresholds.append(maxima[(p_values < HIT_Q).sum() - 1])
+        for peak in peel(runs, arms, maxima[(p_values <= LISTED_P).sum() - 1]):
+            reached = (maxima >= peak.pile.max() - background(pile, arms, peak.start + int(peak.pile.argmax()))).sum()
+            listed += [_Listed(p_values[reached], kind, peak)] if p_values[reached] <= LISTED_P else []
     listed.sort(key=lambda entry: (entry.p_value, -entry.peak.pile.max()))
     return _Listing(listed, piled.piles, np.array(thresholds), piled.n_samples)
 
@@ -203,7 +208,7 @@ def plan_peaks(plan: Plan, genes: pd.DataFrame, copy_number: LazyMatrix, build: 
     locus[loci.rows] = np.repeat(np.arange(loci.arms[-1]), np.diff(loci.firsts))
 
     found = by_samples(plan, "events", tile(plan, copy_number), partial(_find_runs, loci), _Strip)
-    piled, label = plan.derive(_pile_up, found, int(loci.arms[-1])), "Finding peaks"
+    piled, label = plan.derive(_pile_up, found), "Finding peaks"
     first = plan.stage("rotate", label, partial(_rotate, piled, None, seed), slices(_FIRST_ROTATIONS, 50), _Maxima)
     draws = slices(ROTATIONS, _FIRST_ROTATIONS, _FIRST_ROTATIONS)
     rest = plan.stage("rotate", label, partial(_rotate, piled, first, seed), draws, _Maxima)

@@ -12,10 +12,14 @@ UNIT = 10_000
 """Heights are whole numbers of 1 / UNIT, so that sums are exact and ties are ties."""
 MOST_RUNS = 2_500
 """A noisier sample keeps its highest runs, which bounds the memory and the time of a rotation."""
+_FEWEST_LONE = 4
 _PROBES = 15
-"""The local median is that of this many evenly spread loci on each side of a run's middle, and the middle."""
-_ARM_REACH, _CHROMOSOME_REACH = 1 / 3, 1 / 4
-"""The share of an arm, or of a chromosome with an unknown centromere, past which an event is broad."""
+"""A flank's median is that of this many evenly spread loci."""
+_ARM_FLANK, _CHROMOSOME_FLANK = 0.4, 0.2
+"""A flank's share of an arm, or of a chromosome with an unknown centromere.
+
+A longer event is broad. So is one of half that length at an end, which takes in every human short arm.
+"""
 
 
 class Loci(NamedTuple):
@@ -30,13 +34,22 @@ class Loci(NamedTuple):
     """Marks the arms that are whole chromosomes."""
 
 
-def sample_runs(values: np.ndarray, loci: Loci) -> tuple[np.ndarray, np.ndarray]:
-    """Give a sample's median on each arm, and its runs as rows of (start, stop, height). Losses are negative."""
+def sample_runs(values: np.ndarray, loci: Loci, lone: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give a sample's median on each arm, and its runs as rows of (start, stop, height). Losses are negative.
+
+    `lone` counts the samples in which a locus alone interrupts a segment: within the noise, and beyond it.
+    """
     medians, runs = np.empty(len(loci.is_whole)), np.empty((loci.arms[-1], 3), np.int32)
     levels, widths = np.empty(len(runs)), np.empty(len(runs), np.int64)
-    bounds = _segment(values, loci.rows, loci.firsts, loci.arms, levels, widths, medians)
+    bounds = _segment(values, loci.rows, loci.firsts, loci.arms, levels, widths, medians, lone)
     runs = runs[: _focal_runs(levels, widths, bounds, loci.arms, loci.is_whole, medians, runs)]
     return medians, runs[np.sort(np.argsort(-np.abs(runs[:, 2]), kind="stable")[:MOST_RUNS])]
+
+
+def misplaced(lone: np.ndarray, n_samples: int) -> np.ndarray:
+    """Mark the loci that interrupt a segment even in most samples with no event there. They were measured elsewhere."""
+    slight, marked = lone.T
+    return np.asarray(slight > np.maximum((n_samples - marked) / 2, _FEWEST_LONE))
 
 
 @helper
@@ -77,6 +90,7 @@ def _segment(
     levels: np.ndarray,
     widths: np.ndarray,
     medians: np.ndarray,
+    lone: np.ndarray,
 ) -> np.ndarray:
     """Cut each arm into segments of one level, take its median, and give where each arm's segments start.
 
@@ -105,8 +119,12 @@ def _segment(
             widths[count - 1], measured[count - 1] = arms[arm + 1] - previous, present
         bounds[arm + 1], total = count, total + present
         medians[arm] = _median(levels[bounds[arm] : count], measured[bounds[arm] : count])
-    for arm in range(len(medians) if 2 * count > total else 0):
-        _smooth(levels[bounds[arm] : bounds[arm + 1]])
+    for arm in range(len(medians)):
+        own = slice(bounds[arm], bounds[arm + 1])
+        if 2 * count > total:
+            _smooth(levels[own])
+        else:
+            _count_lone(levels[own], widths[own], measured[own], lone[arms[arm] :])
     return bounds
 
 
@@ -119,6 +137,17 @@ def _mean(values: np.ndarray, rows: np.ndarray) -> float:
             count += 1
             mean += (values[row] - mean) / count
     return mean if count else np.nan
+
+
+@helper
+def _count_lone(levels: np.ndarray, widths: np.ndarray, measured: np.ndarray, lone: np.ndarray) -> None:
+    start = 0
+    for i in range(len(levels)):
+        # At an arm's end there is one neighbour, which stands for both.
+        before, after = levels[abs(i - 1) % len(levels)], levels[i + 1 if i + 1 < len(levels) else i - 1]
+        if measured[i] == 1 and before == after != levels[i]:
+            lone[start, np.int64(abs(levels[i] - before) > NOISE)] += 1
+        start += widths[i]
 
 
 @helper
@@ -140,11 +169,11 @@ def _focal_runs(
     medians: np.ndarray,
     runs: np.ndarray,
 ) -> int:
-    """Keep the segments that lie beyond all three of the sample's, the arm's and the local median.
+    """Keep the segments that lie beyond the medians of the sample's arms, of their own arm, and of both their flanks.
 
-    The first keeps a normal stretch of a lost arm from being a gain, and the last removes broad events.
+    The first keeps a normal stretch of a lost arm from being a gain, and the flanks remove broad events.
     """
-    probes, ones = np.empty(2 * _PROBES + 1), np.empty(len(medians) + 2 * _PROBES + 1, np.int64)
+    probes, ones = np.empty(_PROBES), np.empty(len(medians) + _PROBES, np.int64)
     ones[:] = 1
     profile, known = np.empty(len(levels)), 0
     for median in medians:
@@ -153,6 +182,7 @@ def _focal_runs(
     neutral, count = _median(profile[:known], ones[:known]), 0
     for arm in range(len(medians)):
         size, stop, is_spread = arms[arm + 1] - arms[arm], 0, False
+        flank = size * (_CHROMOSOME_FLANK if is_whole[arm] else _ARM_FLANK)
         for segment in range(bounds[arm], bounds[arm + 1]):
             level, start, stop = levels[segment], stop, stop + widths[segment]
             sign = 1 if level > neutral else -1
@@ -162,8 +192,9 @@ def _focal_runs(
             if not is_spread:
                 _spread(levels[bounds[arm] : bounds[arm + 1]], widths[bounds[arm] : bounds[arm + 1]], profile)
                 is_spread = True
-            _probe(profile[:size], (start + stop) / 2, is_whole[arm], probes)
-            distance = min(distance, sign * (level - _median(probes, ones[: len(probes)])))
+            for side in range(2):
+                _probe(profile[:size], (start + stop) / 2 - side * flank, flank, probes)
+                distance = min(distance, sign * (level - _median(probes, ones[:_PROBES])))
             height = int(min(distance - NOISE, CAP) * UNIT + 0.5)
             if height > 0:
                 runs[count, 0], runs[count, 1], runs[count, 2] = arms[arm] + start, arms[arm] + stop, sign * height
@@ -180,14 +211,8 @@ def _spread(levels: np.ndarray, widths: np.ndarray, profile: np.ndarray) -> None
 
 
 @helper
-def _probe(profile: np.ndarray, middle: float, is_whole: bool, probes: np.ndarray) -> None:
-    """Sample the window around a place. On an arm it is moved to fit.
-
-    On a whole chromosome it is mirrored at the ends, where half the length is then broad, as a short arm is.
-    """
-    size = len(profile)
-    reach = size * (_CHROMOSOME_REACH if is_whole else _ARM_REACH)
-    middle = middle if is_whole else min(max(middle, reach), size - reach)
+def _probe(profile: np.ndarray, start: float, length: float, probes: np.ndarray) -> None:
+    """Sample a flank, which is moved to fit on the arm."""
+    start = min(max(start, 0), len(profile) - length)
     for i in range(len(probes)):
-        place = abs(middle + (i - _PROBES) * reach / _PROBES)
-        probes[i] = profile[min(int(min(place, 2 * size - place)), size - 1)]
+        probes[i] = profile[int(start + (i + 0.5) * length / len(probes))]

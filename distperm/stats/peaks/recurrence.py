@@ -11,6 +11,7 @@ from distperm.stats.labelings import GOLDEN, mix, scaled, substream
 PEAK_SHARE = 0.75
 BRIDGED = 2
 """An event, or a peak, goes on across this many loci that fall short."""
+_FEWEST_ARMS = 10
 
 
 class Runs(NamedTuple):
@@ -68,26 +69,42 @@ def _around_summit(pile: np.ndarray) -> tuple[int, int]:
     return int(own[0]), int(own[-1]) + 1
 
 
+def background(pile: np.ndarray, arms: np.ndarray, locus: int) -> float:
+    """Estimate how far chance alone lifts the pile at a locus above the genome's mean, which rotations keep.
+
+    Long arms hold more focal events than short ones, and ends more than middles. So this is the median pile nearby,
+    plus the usual rise of the other arms at the same relative distance from either end.
+    """
+    piles, own = np.split(pile, arms[1:-1]), np.searchsorted(arms, locus, "right") - 1
+    place = (locus - arms[own] + 0.5) / len(piles[own])
+    level, others = _nearby(piles.pop(own), place), [side for arm in piles for side in (arm, arm[::-1])]
+    if len(piles) >= _FEWEST_ARMS:
+        level += float(np.median([arm[int(place * len(arm))] - _nearby(arm, place) for arm in others]))
+    return max(level - float(pile.mean()), 0)
+
+
+def _nearby(pile: np.ndarray, place: float) -> float:
+    """Take the median of the nearest half of an arm."""
+    length = (len(pile) + 1) // 2
+    start = min(max(int(place * len(pile)) - length // 2, 0), len(pile) - length)
+    return float(np.median(pile[start : start + length]))
+
+
 @kernel
 def rotated_maxima(runs: Runs, loci: int, seed: int, first: int, count: int) -> np.ndarray:
     """Give the highest pile of each rotation. A sample's offset depends on the seed, the draw and its number."""
-    maxima, steps = np.empty(count, np.int64), np.empty(2 * loci + 1, np.int64)
+    maxima, steps = np.empty(count, np.int64), np.zeros(loci, np.int64)
     samples, starts, stops, heights = runs
     for draw in range(count):
-        stream, sample, offset = substream(seed, first + draw), -1, 0
-        steps[:] = 0
+        stream, level, highest = substream(seed, first + draw), 0, 0
         for i in range(len(samples)):
-            if samples[i] != sample:
-                sample = samples[i]
-                offset = scaled(mix(stream + np.uint64(sample) * GOLDEN), loci)
-            steps[np.uint64(starts[i] + offset)] += heights[i]
-            steps[np.uint64(stops[i] + offset)] -= heights[i]
-        # The runs lie along two turns of the circle. What is open after the first turn starts the second.
-        once, twice, level, highest = steps[:loci], steps[loci:], 0, 0
+            offset = scaled(mix(stream + np.uint64(samples[i]) * GOLDEN), loci)
+            start, stop = starts[i] + offset, stops[i] + offset
+            level += heights[i] * (np.int64(stop >= loci) - np.int64(start >= loci))  # It wraps round the circle.
+            steps[np.uint64(start - loci * (start >= loci))] += heights[i]
+            steps[np.uint64(stop - loci * (stop >= loci))] -= heights[i]
         for locus in range(loci):
-            level += once[locus]
-        for locus in range(loci):
-            level += once[locus] + twice[locus]
-            highest = max(highest, level)
+            level += steps[locus]
+            highest, steps[locus] = max(highest, level), 0
         maxima[draw] = highest
     return maxima
