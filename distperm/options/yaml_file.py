@@ -75,6 +75,8 @@ def load_yaml(location: str) -> dict[str, Any]:
         content = yaml.load(text, _Loader)
     except UnicodeDecodeError:
         raise InputError(f"{location} is not UTF-8 text. Save it as UTF-8.") from None
+    except FileNotFoundError:
+        raise InputError(f"{location} cannot be read: it does not exist, or cannot be reached.") from None
     except (OSError, ImportError, ValueError) as error:
         raise InputError(f"{location} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
     except yaml.YAMLError as error:
