@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 import distperm
 from distperm.clusters.executor import Executor
 from distperm.comparison.chunk_test import ChunkTest
+from distperm.data.quantile_normalisation import _Normalised
 from distperm.narration import Narrator
 from distperm.runtime import sizes
 from distperm.runtime.plan import Plan, Workspace
@@ -191,3 +192,13 @@ def test_the_analyses_of_a_config_overlap_and_parse_an_input_once(cli, cohort, m
     monkeypatch.setattr(matrices, "seal_group", lambda place, *a, **k: sealed.append(place) or seal(place, *a, **k))
     cli("run job.yaml --workers 2 --no-report")
     assert len(sealed) == 2
+
+
+@pytest.mark.parametrize(("n_negative", "n_reads"), [(0, 1), (2, 2)])
+def test_normalised_values_are_searched_for_lost_logarithms_only_if_there_can_be_any(monkeypatch, n_negative, n_reads):
+    made, real, reads = make_cohort(missing=0), _Normalised.__getitem__, []
+    made.expression.iloc[:n_negative] = -made.expression.iloc[:n_negative] - 20 * np.arange(n_negative)[:, None]
+    monkeypatch.setattr(_Normalised, "__getitem__", lambda self, rows: reads.append(rows) or real(self, rows))
+    result = distperm.explain(made.expression, by=made.by, preprocess="quantile,log2", method="fixed", quiet=True)
+    assert len(reads) == n_reads
+    assert any(note.startswith("80 values") for note in result.run["notes"]) == bool(n_negative)

@@ -73,6 +73,9 @@ class _Facts(NamedTuple):
 
 
 def _read_facts(matrix: LazyMatrix, rows: slice) -> _Facts:
+    # A logarithm that directly follows a normalisation to positive values loses none.
+    if matrix.facts and len(matrix.steps) == 1 and getattr(matrix.source, "is_positive", False):
+        return _Facts(matrix.facts.get()[rows])
     return _Facts(matrix.read(rows).facts)
 
 

@@ -96,6 +96,10 @@ def _look_up(ranks: np.ndarray, counts: np.ndarray, target: np.ndarray) -> np.nd
 
 @dataclass(frozen=True)
 class _Normalised(Tiled):
+    @property
+    def is_positive(self) -> bool:
+        return bool((self.written.get().quantiles > 0).all())
+
     def __getitem__(self, rows: Rows) -> np.ndarray:
         target = self.written.get()
         return _look_up(super().__getitem__(rows), target.n_values, target.quantiles)
