@@ -3,7 +3,7 @@ import sys
 import pandas as pd
 import threadpoolctl
 
-from benchmarks import clusters, explain, features, outliers, reading, scale, subtypes
+from benchmarks import clusters, explain, features, outliers, reading, scale, scaling, subtypes
 from distperm.clusters import resources
 
 BENCHMARKS = {
@@ -21,6 +21,7 @@ BENCHMARKS = {
     "workers": clusters.scaling,
     "tasks": clusters.cost_per_task,
     "scale": scale.pan_cancer,
+    "scaling": scaling.on_many_workers,
 }
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ _SAMPLES, _BLOCK = 10_000, 2_000
 _PAPER = "--preprocess=log2,center-samples,center-genes", "--by-preprocess=log2,center-samples"
 
 
-def _store(here, genes):
+def store_cohort(here, genes):
     """Write unlogged values in float64, as text would give. Blocks of genes repeat, with their samples rotated."""
     for name, block in zip("ec", baselines().cohort(_BLOCK, _SAMPLES, SEED), strict=True):
         place, values = Place.of(here / f"{name}{genes}.zarr"), 2 ** block.astype(float)
@@ -37,7 +37,7 @@ def pan_cancer():
     table = {}
     with folder() as here:
         for genes in (_BLOCK, 6_000, 60_000):
-            _store(here, genes)
+            store_cohort(here, genes)
         for name, (genes, *options) in {"compile": (_BLOCK, "--preprocess=quantile,center-genes"), **cases}.items():
             files = here / f"e{genes}.zarr", "--by", here / f"c{genes}.zarr", "--out", here / "out"
             time, memory = distperm_process("explain", *files, *options)
