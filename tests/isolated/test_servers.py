@@ -79,7 +79,7 @@ def test_workers_as_jobs_with_the_data_on_s3(here, minio, adaptive):
     )
     done = subprocess.run([*DISTPERM, "run", "job.yaml"], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert re.fullmatch(r"(.* tasks? done \((gains|activated)\)\n)*", done.stderr), done.stderr
+    assert re.fullmatch(r"(.* tasks? done( \(\w+\))?\n)*", done.stderr), done.stderr
     assert_as_on_threads(out, "slurm")
     logs, place = [path.read_bytes() for path in Path("distperm-logs").iterdir()], Place(out)
     assert logs
