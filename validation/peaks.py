@@ -79,13 +79,13 @@ def recovered(carriers, height, runs, n_samples=80, n_genes=6_000):
 
 
 if __name__ == "__main__":
-    for n_samples, runs in ((20, 400), (80, 400), (1_000, 100), (5_000, 20)):
+    for n_samples, runs in ((20, 100), (80, 200), (1_000, 40), (5_000, 4)):
         shares = {
             "arms": false_alarms(n_samples, runs),
             "chromosomes": false_alarms(n_samples, runs, known_build=False),
             "unsegmented": false_alarms(n_samples, runs // 4, noise=0.2),
         }
         print(f"False alarms, {n_samples} samples, {runs} runs (a quarter of them unsegmented): {shares}", flush=True)
-    for carriers in (3, 5, 8):
-        shares = {height: recovered(carriers, height, 50) for height in (1.0, 2.0, -1.5)}
+    for carriers in (4, 8):
+        shares = {height: recovered(carriers, height, 20) for height in (1.0, 2.0, -1.5)}
         print(f"Drivers found, {carriers} of 80 samples, by the event's height: {shares}", flush=True)

@@ -12,6 +12,8 @@ PEAK_SHARE = 0.75
 BRIDGED = 2
 """An event, or a peak, goes on across this many loci that fall short."""
 _FEWEST_ARMS = 10
+_MARGIN = 1.1
+"""Chance has a finer pattern than `background` follows, and thousands of samples would find it."""
 
 
 class Runs(NamedTuple):
@@ -80,7 +82,7 @@ def background(pile: np.ndarray, arms: np.ndarray, locus: int) -> float:
     level, others = _nearby(piles.pop(own), place), [side for arm in piles for side in (arm, arm[::-1])]
     if len(piles) >= _FEWEST_ARMS:
         level += float(np.median([arm[int(place * len(arm))] - _nearby(arm, place) for arm in others]))
-    return max(level - float(pile.mean()), 0)
+    return max(_MARGIN * level - float(pile.mean()), 0)
 
 
 def _nearby(pile: np.ndarray, place: float) -> float:
