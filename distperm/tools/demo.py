@@ -1,6 +1,8 @@
-"""`distperm demo`: all three analyses on a simulated cohort, scored against its known answers."""
+"""`distperm demo`: the analyses on a simulated cohort, scored against its known answers."""
 
 import io
+from collections.abc import Callable
+from typing import Any
 
 import pandas as pd
 
@@ -24,14 +26,61 @@ analyses:
   explain: {command: explain, by: data/copy_number.tsv, label: "above:0.5", where: status=tumour}
   outliers: {command: outliers, group: status, case: tumour, statistic: "lsoss,t,most"}
   subtypes: {command: subtypes, outliers: outliers, max_q: 0.05, show_columns: planted_class}
+  cis: {command: cis, copy_number: data/segments.seg, methylation: data/methylation.tsv, where: status=tumour}
 """
+
+
+def _recovered(ranked: pd.DataFrame, planted: pd.Series, true: pd.Series) -> str:
+    """Count the hits among the planted genes, and those outside all the `true` ones."""
+    hits = ranked.loc[ranked["q_value"] < 0.05, "gene"]
+    return (
+        f"recovered {planted[hits].sum()} of {planted.sum()} planted genes at q < 0.05, with "
+        f"{(~true[hits]).sum()} false hits."
+    )
+
+
+def _check_explain(result: Any, genes: pd.DataFrame, _samples: pd.DataFrame) -> list[str]:
+    return [_recovered(result.ranked(), genes["follows_copy_number"], genes["follows_copy_number"])]
+
+
+def _check_outliers(result: Any, genes: pd.DataFrame, _samples: pd.DataFrame) -> list[str]:
+    planted = genes["outlier_in"].notna()
+    return [_recovered(result.ranked(), planted, planted | genes["follows_copy_number"])]
+
+
+def _check_subtypes(result: Any, _genes: pd.DataFrame, samples: pd.DataFrame) -> list[str]:
+    found = result.samples.set_index("sample")["subtype"]
+    table = pd.crosstab(samples.loc[found.index, "planted_class"], found)
+    return [
+        f"recovered {table.idxmax().nunique()} of {len(CLASSES)} planted classes, in {table.shape[1]} found; "
+        f"{table.max().sum()} of {len(found)} tumours are with their own class."
+    ]
+
+
+def _check_cis(result: Any, genes: pd.DataFrame, _samples: pd.DataFrame) -> list[str]:
+    drivers, follows = genes["driver"].dropna(), genes["follows_copy_number"] | genes["driver"].notna()
+    led = set(zip(result.peaks["candidate"], result.peaks["kind"], strict=True))
+    return [
+        f"for copy number, {_recovered(result.ranked('copy_number'), follows, follows)}",
+        f"for methylation, {_recovered(result.ranked('methylation'), genes['silenced'], genes['silenced'])}",
+        f"{len(led & set(drivers.items()))} of {len(drivers)} planted drivers are the first candidate of a peak.",
+    ]
+
+
+_CHECKS: dict[str, Callable[[Any, pd.DataFrame, pd.DataFrame], list[str]]] = {
+    "explain": _check_explain,
+    "outliers": _check_outliers,
+    "subtypes": _check_subtypes,
+    "cis": _check_cis,
+}
+"""For each analysis of the config: takes its result, genes.tsv and samples.tsv, and says what came back."""
 
 
 def demo(options: DemoOptions, narrator: Narrator) -> None:
     out = Place.of(str(options.out))
     config, ledger = out / "demo.yaml", Ledger(out, "demo")
     # The config says `overwrite`, which must not reach results that are not the demo's.
-    if not config.exists() and {"explain", "outliers", "subtypes"} & set(out.children()):
+    if not config.exists() and _CHECKS.keys() & set(out.children()):
         raise InputError(f"{out} holds results that the demo would replace. Choose another --out.")
     narrator.say("Simulating a cohort. The first run also compiles the kernels, which later runs reuse.")
     simulate(SimulateOptions.check({"out": (out / "data").url, "overwrite": True}))
@@ -45,20 +94,7 @@ def demo(options: DemoOptions, narrator: Narrator) -> None:
         for name in ("genes", "samples")
     )
     narrator.say("\n== Against the known answers ==")
-    for name, planted, others in (
-        ("explain", genes["follows_copy_number"], genes["follows_copy_number"]),
-        ("outliers", genes["outlier_in"].notna(), genes["outlier_in"].notna() | genes["follows_copy_number"]),
-    ):
-        ranked = open_result((out / name).url).ranked()
-        hits = ranked.loc[ranked["q_value"] < 0.05, "gene"]
-        narrator.say(
-            f"{name}: recovered {planted[hits].sum()} of {planted.sum()} planted genes at q < 0.05, with "
-            f"{(~others[hits]).sum()} false hits."
-        )
-    found = open_result((out / "subtypes").url).samples.set_index("sample")["subtype"]
-    table = pd.crosstab(samples.loc[found.index, "planted_class"], found)
-    narrator.say(
-        f"subtypes: recovered {table.idxmax().nunique()} of {len(CLASSES)} planted classes, in {table.shape[1]} found; "
-        f"{table.max().sum()} of {len(found)} tumours are with their own class.\n"
-        f"Open {out}/explain/report.html, and its siblings."
-    )
+    for name, check in _CHECKS.items():
+        for sentence in check(open_result((out / name).url), genes, samples):
+            narrator.say(f"{name}: {sentence}")
+    narrator.say(f"Open {out}/cis/report.html, and its siblings.")

@@ -39,7 +39,7 @@ class SimulateOptions(Options):
 
 
 class DemoOptions(Options):
-    """Simulate a cohort with known answers, and run the papers' three analyses on it."""
+    """Simulate a cohort with known answers, and run the analyses on it."""
 
     out: Location = Field("distperm-demo", description="Folder for the cohort and the results.")
 

@@ -13,10 +13,15 @@ from distperm.store.ledger import Ledger, check_output_folder
 from distperm.store.place import Place
 from distperm.store.tables import to_tsv
 from distperm.tools.options import SimulateOptions
+from distperm.tools.planted.effect import AMPLICON_HEIGHT, Effect, amplified_in
+from distperm.tools.planted.methylation import plant_methylation
+from distperm.tools.planted.segments import plant_segments
 
 CLASSES = ("A", "B", "C")
 _AMPLICON_GENES = 20
 _BLOCK_CELLS = 1 << 20
+_PLANTERS = plant_segments, plant_methylation
+"""Each takes the genes with the answers so far, the samples and the seed."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,7 @@ class Simulation:
     options: SimulateOptions
     genes: pd.DataFrame
     samples: pd.DataFrame
+    effects: list[Effect]
 
     @classmethod
     def plan(cls, options: SimulateOptions) -> "Simulation":
@@ -55,7 +61,11 @@ class Simulation:
             "status": ["tumour"] * tumours + ["normal"] * normals,
             "planted_class": [*rng.permutation(np.resize(CLASSES, tumours)), *[""] * normals],
         }
-        return cls(options, pd.DataFrame(genes), pd.DataFrame(samples))
+        table, sheet, effects = pd.DataFrame(genes), pd.DataFrame(samples), list[Effect]()
+        for plant in _PLANTERS:
+            effects.append(plant(table, sheet, options.seed))
+            table = table.assign(**effects[-1].answers)
+        return cls(options, table, sheet, effects)
 
     def blocks(self) -> Iterator[dict[str, pd.DataFrame]]:
         """Yield each matrix, a block of genes at a time."""
@@ -64,13 +74,17 @@ class Simulation:
         for rows in slices(len(self.genes), max(_BLOCK_CELLS // n, 1)):
             genes, rng = self.genes[rows], np.random.default_rng([seed, 2, rows.start])
             shape = len(genes), n
-            draws = {run: np.random.default_rng([seed, 3, run + 1]).random(n) for run in set(genes["amplicon"])}
-            amplified = np.array([(draws[run] < 0.28) & (classes != "") & (run >= 0) for run in genes["amplicon"]])
-            copy_number = rng.normal(0, 0.1, shape) + 1.2 * amplified
+            draws = {run: amplified_in(run, classes != "", seed) for run in set(genes["amplicon"])}
+            amplified = np.array([draws[run] for run in genes["amplicon"]])
+            copy_number = rng.normal(0, 0.1, shape) + AMPLICON_HEIGHT * amplified
             activated = (genes["outlier_in"].to_numpy(str)[:, None] == classes) & (classes != "")
             expression = rng.normal(0, 0.5, shape) + activated * rng.uniform(2.5, 4, (len(genes), 1))
             expression += amplified * genes[["follows_copy_number"]].to_numpy() * rng.uniform(0.5, 1.5, (len(genes), 1))
-            matrices = {"expression": expression + rng.normal(8, 1.5, (len(genes), 1)), "copy_number": copy_number}
+            matrices = {"copy_number": copy_number}
+            for effect in self.effects:
+                shift, own = effect.block(rows)
+                expression, matrices = expression + shift, matrices | own
+            matrices = {"expression": expression + rng.normal(8, 1.5, (len(genes), 1)), **matrices}
             if self.options.two_colour:
                 matrices["spot_area"] = np.where(rng.random(shape) < 0.02, 30, 120)
                 for name, ratio in (("expression", expression), ("copy_number", copy_number)):
@@ -90,7 +104,8 @@ class Simulation:
 def simulate(options: SimulateOptions) -> list[str]:
     """Write the cohort, and return the files' names."""
     out, simulation = Place.of(str(options.out)), Simulation.plan(options)
-    tables = {"genes.tsv": simulation.genes.drop(columns="amplicon"), "samples.tsv": simulation.samples}
+    tables = {name: table for effect in simulation.effects for name, table in effect.tables().items()}
+    tables |= {"genes.tsv": simulation.genes.drop(columns="amplicon"), "samples.tsv": simulation.samples}
     drafts: dict[str, Place] = {}
     try:
         with ExitStack() as stack:
