@@ -81,7 +81,7 @@ class Result(BaseResult):
 
     def _is_matrix(self, name: str) -> bool:
         shape = self.run["counts"]["genes"], self.run["counts"]["samples"]
-        return name not in (*self.genes, "covariates", "focal_amplitude") and self.arrays[name].shape[-2:] == shape
+        return name not in (*self.genes, "covariates") and self.arrays[name].shape[-2:] == shape
 
     def _labelled_arrays(self) -> dict[str, tuple[Any, Any]]:
         if "gene" in self.arrays:
