@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
 from distperm.analyses.cis.catalog import JOINT
@@ -13,7 +14,7 @@ from distperm.comparison.regions import HIT_Q, gene_names
 from distperm.errors import InputError
 from distperm.report.style import BLUE, GREY, INK, RED, as_typed, new_figure
 
-_MOST_LEVELS = 7
+_MOST_LEVELS, _MOST_CANDIDATES = 7, 8
 _LABELS = {"methylation": "Methylation", "mutations": "Mutations", "by": "Explanatory value"}
 
 
@@ -50,7 +51,17 @@ def genes(result: Cis, genes: Sequence[str] | None = None, cause: str | None = N
         raise InputError(f"No gene was tested for {cause or result.causes[0]}. Name some with `genes`.")
     every = cause == JOINT or (cause is None and genes is not None)
     causes = list(result.run["alternatives"]) if every else [cause or result.causes[0]]
-    chosen = chosen.head(4) if genes is None and len(causes) > 1 else chosen
+    return _against_causes(result, chosen.head(4) if genes is None and len(causes) > 1 else chosen, causes)
+
+
+def candidates(result: Cis) -> Figure:
+    """The first candidate of each of the strongest peaks, against its copy number."""
+    if (chosen := result.first_candidates()).empty:
+        raise InputError(f"No peak has p < {HIT_Q} and a gene that follows its copy number.")
+    return _against_causes(result, chosen.head(_MOST_CANDIDATES), ["copy_number"])
+
+
+def _against_causes(result: Cis, chosen: pd.DataFrame, causes: list[str]) -> Figure:
     count = len(chosen) * len(causes)
     size = (2.55, 2.4) if count > 3 else (3.4, 3.0) if count > 1 else (4.5, 3.4)
     figure, axes = new_figure(count, columns=len(causes) if len(causes) > 2 else 4, size=size)

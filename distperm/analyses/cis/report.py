@@ -3,14 +3,17 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from distperm.analyses.cis import figures
+from distperm.analyses.cis import figures, genome_figures
 from distperm.analyses.cis.catalog import CAUSES, JOINT
 from distperm.analyses.cis.methods import describe_methods
 from distperm.analyses.cis.result import Cis
 from distperm.comparison.figures import p_values, sample_panels
+from distperm.comparison.regions import HIT_Q
 from distperm.comparison.sections import MOST_LISTED, REASONS, gene_table_section
 from distperm.report.page import Report, Section, figure_section
 
+_SHOWN_LOCI = 2
+"""Of each kind."""
 _REASONS = REASONS | {
     "too_few_samples": "too few samples with both values",
     "constant": "the expression or the cause is the same in all samples",
@@ -34,7 +37,16 @@ def _peak_sections(result: Cis) -> list[Section]:
         f"Recurrent focal events, to p = 0.25: {len(result.peaks):,}, all in peaks.tsv. Candidates are the genes that "
         "follow their copy number, by amplitude and then by r. Neighbours that share their events cannot be told apart."
     )
-    return [Section("Focal peaks", caption, table=result.peaks_in_brief().head(MOST_LISTED))]
+    sections = [figure_section("Focal gains and losses", genome_figures.genome, result)]
+    if result.peaks.empty:
+        return sections
+    sections.append(Section("Focal peaks", caption, table=result.peaks_in_brief().head(MOST_LISTED)))
+    found = result.peaks[result.peaks["p_value"] < HIT_Q]
+    if len(result.first_candidates()):
+        sections.append(figure_section("The first candidates", figures.candidates, result))
+    for peak in found.groupby("kind").head(_SHOWN_LOCI)["peak"].tolist():
+        sections.append(figure_section(f"Peak {peak}", genome_figures.locus, result, where=peak))
+    return sections
 
 
 def _sections(result: Cis) -> list[Section]:
@@ -50,4 +62,15 @@ def _sections(result: Cis) -> list[Section]:
     return [*sections, figure_section("Samples", _samples, result), Section("What was tested", table=table)]
 
 
-REPORT = Report({"genes": figures.genes, "p-values": _p_values, "samples": _samples}, _sections, describe_methods)
+REPORT = Report(
+    {
+        "genes": figures.genes,
+        "candidates": figures.candidates,
+        "genome": genome_figures.genome,
+        "locus": genome_figures.locus,
+        "p-values": _p_values,
+        "samples": _samples,
+    },
+    _sections,
+    describe_methods,
+)

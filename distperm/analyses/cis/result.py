@@ -85,6 +85,11 @@ class Cis(Result):
                 lines.append(f"Not tested for {CAUSES[name].words}: {reasons}.")
         return lines
 
+    def first_candidates(self) -> pd.DataFrame:
+        found = self.peaks.loc[(self.peaks["p_value"] < HIT_Q) & (self.peaks["candidate"] != ""), "peak"]
+        ranked = self.ranked()
+        return ranked[ranked["peak"].isin(found) & ranked["peak_rank"].isin([1])].sort_values("peak")
+
     def peaks_in_brief(self) -> pd.DataFrame:
         peaks = self.peaks
         span = [f"{c}:{a / 1e6:.1f}-{b / 1e6:.1f} Mb" for c, a, b in peaks[["chromosome", "start", "end"]].to_numpy()]

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-import pandas as pd
 
 from distperm.analyses.explain.options import ExplainOptions
+from distperm.analyses.explain.result import pointer_to_cis
 from distperm.comparison.chunk_test import Groups, Labelled
 from distperm.comparison.regions import find_regions
 from distperm.comparison.table import status_in_other
@@ -24,7 +24,6 @@ from distperm.data.passes import reorder
 from distperm.data.summary import Summary, summarise
 from distperm.errors import InputError, examples
 from distperm.inputs.genes.table import gene_table
-from distperm.narration import Narrator
 from distperm.options.syntax import Term, parse_rule
 from distperm.runs.outcome import Outcome
 from distperm.runtime.refs import Ref
@@ -68,8 +67,8 @@ def plan_explain(options: ExplainOptions, loader: Loader) -> Callable[[], Outcom
         outcome.facts["labels"] = {"description": labels.description, "cuts": labels.stated_cuts}
         if (regions := find_regions(outcome.tables["genes"])) is not None:
             outcome.tables["regions"] = regions
-        if options.by_column is None:
-            _point_to_cis(plan.narrator, outcome.tables["genes"], options.min_group)
+        for sentence in pointer_to_cis(outcome.tables["genes"], dict(options)):
+            plan.note(sentence)
         return outcome
 
     return finish
@@ -108,16 +107,6 @@ def _with_column(cohort: Cohort, options: ExplainOptions, rule: Term | None) -> 
         )
     by = Measurement(f"the column {column!r}", gene_table([column]), LazyMatrix.whole(np.array([values], float)))
     return data.with_matrix("by", by), np.zeros(len(data.genes), int)
-
-
-def _point_to_cis(narrator: Narrator, genes: pd.DataFrame, min_group: int) -> None:
-    has_enough = genes["n_group1"] + genes["n_group0"] >= 2 * min_group
-    unlabelled = int(((genes["status"] == "too_few_samples") & has_enough).sum())
-    if 5 * unlabelled > len(genes):
-        narrator.caution(
-            f"{unlabelled:,} of the {len(genes):,} genes have too few samples in a group, and are not tested. "
-            "`distperm cis` needs no labels: it tests every gene against the values themselves."
-        )
 
 
 def _choose_rule(asked: Term | None, seen: Summary, name: str, _checks: list[str]) -> Term:

@@ -1,12 +1,26 @@
 """The result of `explain`."""
 
 from pathlib import PureWindowsPath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
 
 from distperm.comparison.result import Result
 
 if TYPE_CHECKING:
     from distperm.report.page import Report
+
+
+def pointer_to_cis(genes: pd.DataFrame, options: dict[str, Any]) -> list[str]:
+    """Give a sentence if over a fifth of the genes have the samples for a test, but not the labels."""
+    has_enough = genes["n_group1"] + genes["n_group0"] >= 2 * options["min_group"]
+    unlabelled = int(((genes["status"] == "too_few_samples") & has_enough).sum())
+    if options["by_column"] or 5 * unlabelled <= len(genes):
+        return []
+    return [
+        f"The labels leave {unlabelled:,} of the {len(genes):,} genes untested. `distperm cis` needs none: it tests "
+        "every gene against the values themselves."
+    ]
 
 
 class Explained(Result):
@@ -20,6 +34,9 @@ class Explained(Result):
             PureWindowsPath(options["by"]).name if is_one_file else "the explanatory matrix"
         )
         return f"Which genes have {side} expression in group 1 of {source}: the {self.run['labels']['description']}?"
+
+    def _details(self) -> list[str]:
+        return [*super()._details(), *pointer_to_cis(self.genes, self.run["options"])]
 
     def _report(self) -> "Report":
         from distperm.analyses.explain.report import REPORT  # Matplotlib is slow to load.
