@@ -138,13 +138,14 @@ class Trials:
         with suppress(FileNotFoundError):
             (disk / "filler").unlink()
         before = len(recorded())
-        if process.returncode:
+        # `sbatch --wait` may have ended with 0 before it was killed.
+        if stopped := process.returncode or fault == "scancel the allocation":
             assert fault in ("kill the run", "scancel the allocation") or "Traceback" not in errors, errors
             output(*self._command(out.url, "threads"))
         result = distperm.open_result(out.url)
         pd.testing.assert_frame_equal(result.genes, self.new, check_exact=True)
         tasks = result.run["execution"]["tasks"]
-        assert tasks["resumed"] == (before if process.returncode else 0), (tasks, before)
+        assert tasks["resumed"] == (before if stopped else 0), (tasks, before)
         assert (out / "runs").children() == [result.run["run_id"]]
         return {"fault": fault, "after tasks": moment, "exit status": process.returncode, **tasks}
 
