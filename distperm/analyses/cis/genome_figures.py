@@ -85,7 +85,7 @@ def _label_peaks(panel: Any, peaks: pd.DataFrame, sign: int, height: float, tota
 
 
 def locus(result: BaseResult, where: int | str | None = None, samples: Sequence[str] = ()) -> Figure:
-    """Each carrier's copy number around the locus, which lies between the dashed lines.
+    """Each carrier's copy number around the locus, which lies between the dashed lines. A thin line is a gap.
 
     Below are the genes, and the correlation of each one's expression with its copy number in all samples.
     """
@@ -130,6 +130,7 @@ def _draw_segments(figure: Figure, panel: Any, tracks: LocusTracks) -> None:
     boxes = _boxes(segments, lane, 0.86, cmap=_RATIOS, norm=Normalize(-2, 2), linewidths=0, antialiased=False)
     boxes.set_array(segments["value"].to_numpy(float))
     panel.add_collection(boxes, autolim=False)
+    panel.hlines(range(count), *panel.get_xlim(), color=GREY, linewidth=0.5, zorder=0)
     for edge in tracks.focus[1:] if tracks.focus != tracks.window else ():
         panel.axvline(edge / 1e6, color=INK, linestyle=(0, (4, 3)), linewidth=0.7)
     panel.set(ylim=(max(count, 1) - 0.5, -0.5), xticks=[])

@@ -85,7 +85,7 @@ def genome_tracks(result: BaseResult) -> GenomeTracks:
 def locus_tracks(result: BaseResult, where: int | str | None = None, samples: Sequence[str] = ()) -> LocusTracks:
     """Take a peak by its number, a gene, or a region; by default the first peak.
 
-    The samples are those named, or else a peak's carriers, or those whose copy number there is farthest from 0.
+    The samples are those named; else the carriers of the peak, or of the gene's peak; else those farthest from 0.
     """
     table, genome = _placed(result)
     title, focus, window, peak = _find(result, table, genome, where)
@@ -131,7 +131,9 @@ def _find(
     if placed.empty:
         raise InputError(f"{where!r} has no position in this result. Name a neighbour, or a region.")
     focus = Region(*placed[list(Region._fields)].iloc[0])
-    return f"{where} {genome.band(focus)}".strip(), focus, _with_flanks(genome, focus), None
+    own = genes["peak"][placed.index[0]]
+    title = f"{where} {genome.band(focus)}".strip()
+    return title, focus, _with_flanks(genome, focus), None if pd.isna(own) else int(own)
 
 
 def _with_flanks(genome: Genome, focus: Region) -> Region:
