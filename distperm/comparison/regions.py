@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from distperm.data.genome import in_chromosome_order
+
 HIT_Q = 0.05
 MOST_MISSES = 2
 MOST_GAP = 5_000_000
@@ -18,7 +20,7 @@ def along_genome(genes: pd.DataFrame) -> pd.DataFrame | None:
     if not {"chromosome", "start"} <= set(genes):
         return None
     placed = genes[(genes["status"] == "ok") & genes["chromosome"].notna() & genes["start"].notna()]
-    names = sorted(set(placed["chromosome"]), key=lambda name: (not name.isdigit(), len(name), name))
+    names = in_chromosome_order(placed["chromosome"])
     order = np.lexsort(
         (placed["row"], placed["start"].to_numpy(int), pd.Index(names).get_indexer(placed["chromosome"]))
     )

@@ -40,7 +40,7 @@ PEAKS = {
     "n_carriers": "The samples with a focal event there.",
     "n_genes": "The genes in it.",
     "amplitude": "The mean over all samples of the focal change past 0.3, counting at most 2 of each.",
-    "p_value": "Against the highest amplitude anywhere in rotated genomes, so it needs no further adjustment.",
+    "p_value": "Against the highest amplitude anywhere in rotated genomes. It covers the genome and both kinds.",
     "candidate": "The gene with `peak_rank` 1, or empty if none follows its copy number.",
     "candidates": "The first 8 genes that do, separated by commas.",
 }

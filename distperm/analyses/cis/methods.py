@@ -56,10 +56,12 @@ def _peaks(result: Cis) -> list[str]:
     build = result.run["build"]
     stretch = f"chromosome arm ({build})" if build else "chromosome"
     return [
-        f"Focal changes were measured against each sample's median on the {stretch}. "
-        "A gene's amplitude was the mean over samples of the change past 0.3, counting at most 2. Peaks were taken in "
-        "turn, each as the genes with at least 75% of the highest amplitude, and tested against the genome-wide "
-        "maximum after rotating each sample's genome by a random offset (Walter et al. 2011). Their genes were ranked "
+        f"Focal changes were measured against each sample's medians on the {stretch}, on both flanks and over the "
+        "genome. A gene's amplitude was the mean over samples of the change past 0.3, counting at most 2. Peaks were "
+        "taken in turn, each as the genes with at least 75% of the highest amplitude. Less any raised local "
+        "background, that was tested against the genome-wide maximum after up to 2,000 rotations of each sample's "
+        "genome by a random offset (Walter et al. 2011), and p was doubled for the two directions. A peak's genes "
+        "were ranked "
         "as candidates by whether they followed their copy number (q < 0.05), then by amplitude and correlation."
     ]
 
