@@ -79,7 +79,7 @@ class FolderRun:
 
     def _check_inputs_stay(self) -> None:
         """Refuse a run whose commit would delete or replace one of its own inputs."""
-        given = [getattr(self._options, name) for name in self._options.marked(Mark.RESULT)]
+        given = [source for name in self._options.marked(Mark.RESULT) for source in self._options.sources(name)]
         paths = [source.path if isinstance(source, BaseResult) else source for source in given]
         results, out = [Place.of(path) for path in paths if isinstance(path, str)], self._folder.place
         replaced = [out / name for name in ("runs", ".scratch", *self._shown)]

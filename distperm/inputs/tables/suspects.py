@@ -5,6 +5,7 @@ shallow library still follows the genes' usual order or is mostly zeros, and a n
 """
 
 import re
+import threading
 import warnings
 from collections import Counter
 from collections.abc import Iterable
@@ -22,6 +23,8 @@ from distperm.store.place import Place
 _STEM = re.compile(r"(\D{0,3})\D*\d")
 _FEWEST_PEERS, _MOST_PEERS, _FEWEST_ROWS, _MANY_ROWS = 4, 48, 8, 100
 _WINDOWS, _WINDOW_ROWS, _MOST_CELLS, _AT_EACH_END = 8, 128, 1 << 21, 8
+_changing_filters = threading.Lock()
+"""The warning filters belong to the process, and a config's analyses run side by side."""
 
 
 def _oddly_named(names: list[str]) -> list[int]:
@@ -91,7 +94,7 @@ def suspect_columns(values: Any, names: list[str], vouched: Iterable[str] = ()) 
     block, every = _spread_rows(values), np.arange(len(names))
     pool = np.setdiff1d(every, odd) if len(names) - len(odd) >= max(_FEWEST_PEERS, len(odd) / 2) else every
     found = {}
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+    with _changing_filters, warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         for column in candidates:
             rows, others = np.flatnonzero(~np.isnan(block[:, column])), pool[pool != column]
             if len(rows) < _FEWEST_ROWS:
