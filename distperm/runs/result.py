@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import pandas as pd
 
 from distperm.errors import InputError, examples
+from distperm.runs.tested import Tested
 from distperm.store.arrays import StoredArray
 from distperm.store.folder import ResultFolder, read_record
 from distperm.store.place import Place
@@ -36,6 +37,8 @@ class BaseResult:
 
     shown: ClassVar[tuple[str, ...]] = ()
     """The files that are copied to the top of the folder, besides the report."""
+    choice: ClassVar[str | None] = None
+    """What the argument of `tested_against` names, if the result holds several tests: a `cause`, say."""
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> Self:
@@ -90,6 +93,10 @@ class BaseResult:
 
     def _labelled_arrays(self) -> dict[str, tuple[Any, Any]]:
         return {name: (array, self.dimensions.get(name)) for name, array in self.arrays.items()}
+
+    def tested_against(self, name: str | None = None, /) -> Tested:
+        """Give the expression, what each gene was tested against, and the strata and covariates."""
+        raise InputError(f"A result of `{self.run['command']}` holds no expression that was tested against anything.")
 
     def question(self) -> str:
         """Say what the analysis asked."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from distperm.comparison.result import Result
+from distperm.runs.tested import Tested
 
 if TYPE_CHECKING:
     from distperm.report.page import Report
@@ -29,11 +30,22 @@ class Explained(Result):
     def question(self) -> str:
         options = self.run["options"]
         side = {"greater": "higher", "less": "lower"}.get(options["alternative"], "different")
+        return f"Which genes have {side} expression in {self._group_1()}?"
+
+    def _group_1(self) -> str:
+        options = self.run["options"]
         is_one_file = isinstance(options["by"], str) and not options["by"].startswith("<")
         source = options["by_column"] or (
             PureWindowsPath(options["by"]).name if is_one_file else "the explanatory matrix"
         )
-        return f"Which genes have {side} expression in group 1 of {source}: the {self.run['labels']['description']}?"
+        return f"group 1 of {source}: the {self.run['labels']['description']}"
+
+    def tested_against(self, _: str | None = None, /) -> Tested:
+        from distperm.comparison.designs import stored_adjustment  # It loads the kernels.
+
+        labels = self.array("labels")[0] if self.run["options"]["by_column"] else self.array("labels")
+        words = f"being in {self._group_1()}"
+        return Tested(words, self.ranked(), self.array("expression"), labels, stored_adjustment(self))
 
     def _details(self) -> list[str]:
         return [*super()._details(), *pointer_to_cis(self.genes, self.run["options"])]
