@@ -3,13 +3,17 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
 from distperm.stats.correlation.engine import correlation_test
 from distperm.stats.correlation.joint import Problem, weigh_causes
+from distperm.stats.correlation.joint_directions import over_directions
+from distperm.stats.correlation.joint_splitting import split
 from distperm.stats.design import Design
 from distperm.stats.pvalues import Method, Sampling
+from validation import causes as study
 
 QUICK = Sampling("fixed", 100)
 
@@ -135,7 +139,7 @@ def test_a_covariate_of_batches_gives_the_exact_test_within_them():
     y = 5 * batch + x + rng.normal(size=12)
     first, second = (np.array(list(itertools.permutations(x[batch == b]))) @ y[batch == b] for b in (0, 1))
     found = weigh(y, [x], Design.build(12, categorical=batch[None]), sampling=Sampling()).p_values[0, 0]
-    assert found["p_value"] == pytest.approx(np.mean(first[:, None] + second >= x @ y - 1e-9), rel=0.2)
+    assert found["p_value"] == pytest.approx(np.mean(first[:, None] + second >= x @ y - 1e-9))
 
 
 def test_a_gene_does_not_depend_on_its_neighbours():
@@ -154,3 +158,59 @@ def test_a_mostly_zero_gene_in_a_small_cohort_gets_no_adjusted_p_value():
     found = weigh(y, causes)
     assert found.problem.tolist() == [[Problem.TOO_SPARSE, Problem.TOO_SPARSE, Problem.NONE]]
     assert np.isnan(found.p_values["p_value"]).tolist() == [[True, True, False]]
+
+
+def test_the_partial_r_given_purity_is_that_of_lm_in_r(public):
+    folder = public / "data/tcga_acc"
+    expected = pd.read_csv(public / "expected/acc_chr12_correlation.tsv", sep="\t", index_col=0)
+    expected = expected.dropna(subset="t_given_purity")
+    y, x = (pd.read_csv(folder / f"{name}.tsv.gz", sep="\t", index_col=0) for name in ("expression", "copy_number"))
+    purity = pd.read_csv(folder / "clinical.tsv", sep="\t", index_col=0)["purity"].dropna()
+    samples = purity.index.intersection(y.columns).intersection(x.columns)
+    y, x = (table.loc[expected.index, samples].to_numpy() for table in (y, x))
+
+    found = weigh(y, [x], Design.build(len(samples), numeric=purity[samples].to_numpy()[None]))
+    r, n, tested = found.score[:, 0], found.n_samples[:, 0], found.problem[:, 0] == Problem.NONE
+    assert tested.mean() > 0.99
+    assert n.tolist() == expected["n_purity"].tolist()
+    assert (r * np.sqrt((n - 3) / (1 - r * r)))[tested] == pytest.approx(expected["t_given_purity"][tested], abs=1e-6)
+
+
+def test_joint_tails_match_the_hypergeometric_answer():
+    rng = np.random.default_rng(9)
+    table = study.tail_errors([study.two_valued_gene(n, rng, 2 + index % 2) for n in (30, 300) for index in range(10)])
+    assert table["truth"].min() < -12
+    assert (table["error"].abs() < 0.15).mean() >= 0.85
+    assert table["error"].abs().max() < 0.35
+    assert not table["bound"].any()
+
+
+@pytest.mark.parametrize("causes", [1, 2, 3, 4])
+def test_the_saddlepoint_and_splitting_agree_on_a_deep_joint_tail(causes):
+    rng = np.random.default_rng(causes)
+    x = rng.standard_t(5, (causes, 120))
+    y = np.concatenate([np.sort(part - part.mean()) for part in rng.normal(size=(2, 60))])
+    x -= x.reshape(causes, 2, 60).mean(axis=2).repeat(60, axis=1)
+    gene = np.ascontiguousarray(np.linalg.qr(x.T)[0].T), y / np.linalg.norm(y), np.array([0, 60, 120]), 0.55
+    saddlepoint, splitting = over_directions(*gene, 0.7, 1), split(*gene, -12, 50, 1)
+    assert saddlepoint.log10_p < -7
+    assert saddlepoint.log10_p == pytest.approx(splitting.log10_p, abs=0.2)
+
+
+@pytest.mark.parametrize("cause", study.CAUSES)
+def test_twelve_covariates_of_mostly_zero_genes_keep_the_level(cause):
+    rates = study.confounded("mostly zero", cause, 80, 12, 3_000, 10)
+    assert 3 < rates["% at 5%"] < 8
+    assert rates["% at 0.1%"] <= 0.4
+
+
+def test_an_inert_cause_is_not_called_for_following_the_true_one():
+    assert 3 < study.inert("normal", "continuous", 80, 2_000, 11)["% at 5%"] < 8
+
+
+def test_a_cause_that_is_the_expression_gets_a_deep_joint_bound():
+    y, other = np.random.default_rng(12).normal(size=(2, 200))
+    found = weigh(y, [y, other], sampling=Sampling())
+    assert found.score[0] == pytest.approx([1, 0, 1])
+    assert -375 < found.p_values["log10_p"][0, -1] < -45  # There are 10**375 shuffles.
+    assert found.p_values["method"][0, -1] == Method.BOUND

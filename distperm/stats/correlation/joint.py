@@ -17,7 +17,7 @@ from distperm.stats.design import Design
 from distperm.stats.labelings import alike
 from distperm.stats.pvalues import Sampling, untested
 
-FEWEST_FOR_SPARSE = 50
+FEWEST_FOR_SPARSE = 40
 """The samples that a mostly-zero gene needs for a test with covariates, or given other causes."""
 _CELLS_AT_ONCE = 1 << 20
 
@@ -127,7 +127,10 @@ class _Weigher(NamedTuple):
                 for start in range(0, len(group), step):
                     genes = members[group[start : start + step]]
                     model = Model.fit(
-                        self.expression[genes], [self.causes[c][genes] for c in columns], self.design, self.statistic
+                        self.expression[genes],
+                        [self.causes[c][genes] for c in columns.tolist()],
+                        self.design,
+                        self.statistic,
                     )
                     sound = self._mark_problems(found, chosen, genes, columns, model)
                     if sound.any():

@@ -6,13 +6,19 @@ import math
 import numpy as np
 
 from distperm.stats.correlation.adjusted import CERTAIN, Residuals
+from distperm.stats.correlation.joint_directions import over_directions
 from distperm.stats.correlation.joint_shuffles import Projections, count_every
 from distperm.stats.correlation.joint_splitting import split
 from distperm.stats.jit import kernel
 from distperm.stats.null import Tail
-from distperm.stats.pvalues import Method, Sampling, enumerable, record, sample, sample_fixed
+from distperm.stats.pvalues import ENOUGH_HITS, SAMPLE_ON_TO, Method, Sampling, enumerable, record, sample, sample_fixed
 
 _LN10 = math.log(10)
+_SAMPLE_ABOVE = -1.8
+"""A rough log10 p, above which sampling is quicker than the saddlepoints."""
+_MOST_ERROR, _ROUGH_ERROR = 0.33, 0.7
+"""In the natural logarithm of p, as the saddlepoints judge it. They are seldom off by half as much."""
+_SPLIT_TO = 50
 
 
 def joint_test(residuals: Residuals, sampling: Sampling) -> np.ndarray:
@@ -31,14 +37,36 @@ def joint_test(residuals: Residuals, sampling: Sampling) -> np.ndarray:
         hits, count = _enumerate(*genes.gene(row), genes.reach[row], bool(log_counts[row].argmin()))
         record(found, row, hits / count, 0, count, Method.EXACT)
 
-    hits = np.zeros(len(found), np.int64)
     guesses = _normal_theory(genes.reach, residuals.freedom, genes.x.shape[1])
-    for row in sample(genes.count_random, rows[~few], hits, found, sampling.seed, 0, sampling.permutations).tolist():
+    hits, rows, least = np.zeros(len(found), np.int64), rows[~few], -log_counts.min(axis=1) / _LN10
+
+    promising = rows[guesses[rows] < _SAMPLE_ABOVE].tolist()
+    tails = {row: _saddlepoint(genes, row, max(guesses[row], least[row]), sampling) for row in promising}
+    rows = np.array([row for row in rows.tolist() if tails.get(row) is None], int)
+    rare = sample(genes.count_random, rows, hits, found, sampling.seed, 0, sampling.permutations)
+    near = rare[hits[rare] * SAMPLE_ON_TO >= ENOUGH_HITS / 2 * sampling.permutations]
+    sample(genes.count_random, near, hits, found, sampling.seed, sampling.permutations, SAMPLE_ON_TO)
+    for row in rare[hits[rare] < ENOUGH_HITS / 2].tolist():
         x, y, edges = genes.gene(row)
-        least = -log_counts[row].min() / _LN10
-        tail = split(x, y, edges, genes.reach[row], max(guesses[row], least), _seed(x, y, sampling))
-        _record_tail(found, row, tail, least)
+        guess, depth = max(guesses[row], least[row]), max(sampling.tail_depth, _SPLIT_TO)
+        tails[row] = split(x, y, edges, genes.reach[row], guess, depth, _seed(x, y, sampling))
+    for row, tail in tails.items():
+        if tail is not None:
+            _record_tail(found, row, tail, least[row])
     return found
+
+
+def _saddlepoint(genes: Projections, row: int, guess: float, sampling: Sampling) -> Tail | None:
+    """Where splitting would take long, settle for a rougher estimate, or for the tail of a lower score as a bound."""
+    x, y, edges = genes.gene(row)
+    most_error, seed = _ROUGH_ERROR if guess < -_SPLIT_TO / 2 else _MOST_ERROR, _seed(x, y, sampling)
+    if tail := over_directions(x, y, edges, genes.reach[row], most_error, seed):
+        return tail
+    for share in (0.95, 0.8, 0.6) if guess < -_SPLIT_TO else ():
+        tail = over_directions(x, y, edges, share * genes.reach[row], most_error, seed)
+        if tail and (bound := tail.log10_p + 3 * tail.log10_se) < -max(sampling.tail_depth, _SPLIT_TO):
+            return Tail(bound, math.nan, 0)
+    return None
 
 
 def _normal_theory(reach: np.ndarray, freedom: np.ndarray, causes: int) -> np.ndarray:

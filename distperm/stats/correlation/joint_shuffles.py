@@ -14,7 +14,7 @@ _TOLERANCE = 1e-10
 
 
 class Projections(NamedTuple):
-    """Each gene's usable samples, by bin and then by y. R is the length of the vector x y, and y moves within bins."""
+    """Each gene's usable samples, bin after bin. R is the length of the vector x y, and y moves within bins."""
 
     x: np.ndarray
     """(genes, causes, positions): an orthonormal basis of the causes. Spare rows and positions hold 0."""
@@ -29,7 +29,7 @@ class Projections(NamedTuple):
     def of(cls, residuals: Residuals) -> "Projections":
         causes, expression = np.ascontiguousarray(residuals.causes), np.ascontiguousarray(residuals.expression)
         bins = np.where(residuals.usable, residuals.bins, -1)
-        x, y, sizes = _arrange(causes, expression, bins, expression.argsort(axis=1, kind="stable"), bins.max() + 1)
+        x, y, sizes = _arrange(causes, expression, bins, bins.max() + 1)
         explained = np.square((x * y[:, None]).sum(axis=2)).sum(axis=1)
         return cls(x, y, sizes, np.sqrt(residuals.threshold(explained, x.shape[1])))
 
@@ -57,7 +57,7 @@ class Projections(NamedTuple):
 
 @kernel
 def _arrange(
-    causes: np.ndarray, expression: np.ndarray, bins: np.ndarray, ascending: np.ndarray, n_bins: int
+    causes: np.ndarray, expression: np.ndarray, bins: np.ndarray, n_bins: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     genes, count, width = causes.shape
     x, y, sizes = np.zeros_like(causes), np.zeros_like(expression), np.zeros((genes, n_bins), np.int64)
@@ -68,7 +68,7 @@ def _arrange(
         places[0] = 0
         for index in range(1, n_bins):
             places[index] = places[index - 1] + sizes[gene, index - 1]
-        for j in ascending[gene]:
+        for j in range(width):
             if bins[gene, j] >= 0:
                 place = places[bins[gene, j]]
                 places[bins[gene, j]], y[gene, place] = place + 1, expression[gene, j]

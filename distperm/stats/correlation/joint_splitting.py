@@ -16,20 +16,27 @@ _GRID = 2.0**-25
 """Sums of products of its multiples are exact, so a particle's score does not depend on its path."""
 _LOT = 1e-11
 _PARTICLES_PER_LEVEL, _FEWEST_PARTICLES, _MOST_PARTICLES = 64, 768, 3072
+_MOST_CELLS = 1 << 22
 _MOVES = 48
-_IMPERFECT_MIXING = 1.25
+_IMPERFECT_MIXING = 1.4
+"""The scatter against exact answers, over that of independent particles."""
 
 
-def split(x: np.ndarray, y: np.ndarray, edges: np.ndarray, reach: float, guess: float, seed: int) -> Tail:
-    """Estimate the chance that R reaches `reach`. `guess`, a rough log10 of it, decides the number of particles."""
+def split(x: np.ndarray, y: np.ndarray, edges: np.ndarray, reach: float, guess: float, depth: float, seed: int) -> Tail:
+    """Estimate the chance that R reaches `reach`, or bound it if it is under 10**-depth.
+
+    `guess`, a rough log10 of the chance, decides the number of particles.
+    """
     n, sizes, rng = len(y), np.diff(edges), np.random.default_rng(seed)
     block = np.repeat(np.arange(len(sizes)), sizes)
     # With both sides in order, a short step on either changes the score little.
-    x = x[:, np.lexsort((((x * y).sum(axis=1)[:, None] * x).sum(axis=0), block))]
+    along_observed = ((x * y).sum(axis=1)[:, None] * x).sum(axis=0)
+    x, y = x[:, np.lexsort((along_observed, block))], y[np.lexsort((y, block))]
     x, y = np.ascontiguousarray(np.round(x.T / _GRID) * _GRID), np.round(y / _GRID) * _GRID
     target = max(reach - 2 * _GRID * math.sqrt(n), 0) ** 2
     picks = np.stack([_picks(np.square(x).sum(axis=1)), _picks(np.square(y))])
-    size = int(np.clip(-guess * math.log2(10) * _PARTICLES_PER_LEVEL, _FEWEST_PARTICLES, _MOST_PARTICLES))
+    wanted = min(-guess * math.log2(10) * _PARTICLES_PER_LEVEL, _MOST_PARTICLES, _MOST_CELLS / n)
+    size = max(int(wanted), _FEWEST_PARTICLES)
     partners, sums = _start(x, y, shuffled_table(seed, 0, size, sizes, sizes))
 
     level, log_p, levels, starts, widths = -math.inf, 0.0, 0, edges[block], sizes[block]
@@ -39,13 +46,14 @@ def split(x: np.ndarray, y: np.ndarray, edges: np.ndarray, reach: float, guess: 
         order = keys.argsort(kind="stable")
         level, kept = keys[order[size // 2 - 1]], size - size // 2
         arrived = np.count_nonzero(scores >= target)
-        if level >= target and arrived:
-            error = _IMPERFECT_MIXING * math.sqrt((levels + size / arrived - 1) / size) / math.log(10)
-            return Tail(log_p + math.log10(arrived / size), error, size + levels * (size // 2) * _MOVES)
+        if (is_there := level >= target and arrived > 0) or log_p < -depth:
+            spread = levels + (size / arrived - 1 if is_there else 0)
+            error, draws = _IMPERFECT_MIXING * math.sqrt(spread / size) / math.log(10), size + levels * kept * _MOVES
+            if not is_there:
+                return Tail(log_p + 3 * error, math.nan, draws)
+            return Tail(log_p + math.log10(arrived / size), error, draws)
         _renew(x, y, starts, widths, picks, partners, sums, order, level - (keys - scores), rng.integers(1 << 62))
         log_p, levels = log_p + math.log10(kept / size), levels + 1
-        if log_p < 2 * guess - 30:  # Every particle is stuck on a lesser summit.
-            return Tail(guess / 2, math.nan, size + levels * (size // 2) * _MOVES)
 
 
 def _picks(weights: np.ndarray) -> np.ndarray:
