@@ -148,11 +148,12 @@ def partial_out(
     """
     genes, count, n = targets.shape
     freedom, taken, shared = np.zeros(genes), np.zeros(genes), 0
-    basis, sizes, means, within = np.empty((len(covariates) + own.shape[1], n)), np.empty(n), np.empty(n), np.empty(n)
+    basis, counts, means, within = np.empty((len(covariates) + own.shape[1], n)), np.empty(n), np.empty(n), np.empty(n)
     for gene in range(genes):
         if _has_other_samples(labels, gene):
             shared = _orthonormalise(covariates, labels[gene], strata, basis, np.int64(0))
         rank = _orthonormalise(own[gene], labels[gene], strata, basis, shared)
+        sizes = counts[: bins[gene].max() + 1]
         sizes[:] = 0.0
         for j in range(n):
             freedom[gene] += labels[gene, j] >= 0 and sizes[bins[gene, j]] > 0
@@ -170,11 +171,17 @@ def partial_out(
 def _centre_bins(
     source: np.ndarray, labels: np.ndarray, bins: np.ndarray, sizes: np.ndarray, sums: np.ndarray, out: np.ndarray
 ) -> None:
-    sums[:] = 0.0
+    if len(sizes) == 1:  # The source is centred already.
+        for j in range(len(source)):
+            out[j] = source[j]
+        return
+    sums[: len(sizes)] = 0.0
     for j in range(len(source)):
         sums[np.uint32(bins[j])] += source[j]
+    for index in range(len(sizes)):
+        sums[index] /= sizes[index]
     for j in range(len(source)):
-        out[j] = source[j] - sums[np.uint32(bins[j])] / sizes[np.uint32(bins[j])] if labels[j] >= 0 else 0.0
+        out[j] = source[j] - sums[np.uint32(bins[j])] if labels[j] >= 0 else 0.0
 
 
 @kernel

@@ -76,7 +76,8 @@ def partial_test(residuals: Residuals, alternative: str, sampling: Sampling) -> 
             signed = np.where(residuals.usable[rows], sign[rows, None] * x[rows], np.nan)
             # The observed arrangement always counts, so a score below 0 is not moved towards 0.
             least = np.minimum(sign * observed, reach)[rows]
-            found[rows] = upper_tail(signed, y[rows], residuals.bins[rows], sampling, least)
+            bins = residuals.bins[rows].astype(np.min_scalar_type(x.shape[1]))  # Short integers sort far faster.
+            found[rows] = upper_tail(signed, y[rows], bins, sampling, least)
         return found
 
     less = observed < 0 if alternative == "two-sided" else np.full(len(x), alternative == "less")
