@@ -188,7 +188,7 @@ def test_joint_tails_match_the_hypergeometric_answer():
 @pytest.mark.parametrize("causes", [1, 2, 3, 4])
 def test_the_saddlepoint_and_splitting_agree_on_a_deep_joint_tail(causes):
     rng = np.random.default_rng(causes)
-    x = rng.standard_t(5, (causes, 120))
+    x = rng.standard_t(12, (causes, 120))
     y = np.concatenate([np.sort(part - part.mean()) for part in rng.normal(size=(2, 60))])
     x -= x.reshape(causes, 2, 60).mean(axis=2).repeat(60, axis=1)
     gene = np.ascontiguousarray(np.linalg.qr(x.T)[0].T), y / np.linalg.norm(y), np.array([0, 60, 120]), 0.55
