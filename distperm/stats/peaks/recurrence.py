@@ -12,7 +12,7 @@ PEAK_SHARE = 0.75
 BRIDGED = 2
 """An event, or a peak, goes on across this many loci that fall short."""
 _FEWEST_ARMS = 10
-_MARGIN = 1.1
+_MARGIN = 1.2
 """Chance has a finer pattern than `background` follows, and thousands of samples would find it."""
 
 
