@@ -42,8 +42,8 @@ def main(sizes=((20_000, 1_000), (20_000, 100), (2_000, 10_000))):
             baseline = cpu_seconds(cis_product, cohort.expression, cohort.copy_number, 10_000)
             print(f"{genes:,} x {samples:,}: cis_product {baseline:.2f} s", flush=True)
             for name, expression, options in variants(cohort):
-                distperm.cis(expression[:300], **options, workers=1)  # Compiles.
-                seconds = cpu_seconds(distperm.cis, expression, **options, workers=1)
+                distperm.cis(expression[:300], **options, workers=1, quiet=True)  # Compiles.
+                seconds = cpu_seconds(distperm.cis, expression, **options, workers=1, quiet=True)
                 print(f"  {name}: {seconds:.2f} s, {baseline / seconds:.2f} times as fast", flush=True)
 
 

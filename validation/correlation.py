@@ -144,9 +144,10 @@ def main(seed=0):
         within=estimates.error.abs() <= 0.15,
         covered=estimates.error.abs() <= 2 * estimates.log10_p_se + 1e-9,
     )
-    for by in ("kind", "method"):
+    # Plain shuffles have an error of their own, so only exact answers judge the methods.
+    for by, rows in (("kind", summary), ("method", summary[summary.kind != "continuous"])):
         columns = {"cases": ("error", "size"), "within 0.15": ("within", "mean"), "within 2 SE": ("covered", "mean")}
-        print(summary.groupby(by).agg(**columns, lowest=("error", "min"), highest=("error", "max")).round(3))
+        print(rows.groupby(by).agg(**columns, lowest=("error", "min"), highest=("error", "max")).round(3))
     print(f"{len(bounds)} bounds, of which {(bounds.error < 0).sum()} are under the exact p-value")
     level = pd.DataFrame(levels(rng), columns=["n", "strata", "cause", "expression", "statistic", "5%", "0.1%"])
     print(level.to_string(index=False))
