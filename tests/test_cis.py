@@ -109,12 +109,16 @@ def test_probes_are_averaged(cli, cohort):
 def test_a_maf_leaves_unnamed_samples_missing(cli, cohort):
     calls = [("G0", sample, "Missense_Mutation") for sample in cohort.by.columns[:30:3]]
     calls += [("G1", sample, "Silent") for sample in cohort.by.columns[:30]]
+    calls += [("G3", "S0", "Nonsense_Mutation")]
     titles = ["Hugo_Symbol", "Tumor_Sample_Barcode", "Variant_Classification"]
     pd.DataFrame(calls, columns=titles).to_csv("m.maf", sep="\t", index=False)
     assert "Missing in" in cli(f"{FILES} --mutations m.maf --out out")
     result = distperm.open_result("out")
     assert result.matrix("mutations", "G0").iloc[0].fillna(-1).tolist() == [1, 0, 0] * 10 + [-1] * 10
-    assert by_row(result, "mutations")["status"][:3].tolist() == ["ok", "constant", "unmatched"]
+    assert by_row(result, "mutations")["status"][:4].tolist() == ["ok", "constant", "unmatched", "too_few_samples"]
+    assert by_row(result).loc["G3", "n_samples"] == cohort.expression.loc["G3"].count()
+    cli(f"{FILES} --mutations m.maf --min-carriers 1 --out all")
+    assert by_row(distperm.open_result("all"), "mutations").loc["G3", "status"] == "ok"
 
 
 def test_bad_input_is_refused(cli, cohort):

@@ -18,13 +18,14 @@ def cis(
     mutations: Matrices | None = None, by: Matrices | None = None, samples: Tables | None = None,
     annotation: Table | None = None, statistic: str = "normal-scores",
     alternative: Literal["greater", "less", "two-sided"] | None = None,
-    copy_number_scale: Literal["log2", "ratio", "copies", "calls"] | None = None, keep_suspect_samples: bool = False,
-    fdr: Literal["bh", "by"] = "bh", fwer: bool = False, method: Literal["auto", "fixed"] = "auto",
-    permutations: int = 10000, seed: int = 0, exclude_samples: Names = (), where: Mapping[str, Any] | Names = (),
-    duplicate_samples: Literal["error", "mean", "first"] = "error", strata: str | None = None, covariates: Names = (),
-    worksheet: str | None = None, sample_column: str | None = None, join_on: Names = (), missing_values: Names = (),
-    keep_values: Names = (), id_affixes: Names = (), exact_ids: bool = False, preprocess: Names = (),
-    reference: Matrix | None = None, quality_mask: Sequence[Mapping[str, Any]] = (),
+    copy_number_scale: Literal["log2", "ratio", "copies", "calls"] | None = None, min_carriers: int = 2,
+    keep_suspect_samples: bool = False, fdr: Literal["bh", "by"] = "bh", fwer: bool = False,
+    method: Literal["auto", "fixed"] = "auto", permutations: int = 10000, seed: int = 0, exclude_samples: Names = (),
+    where: Mapping[str, Any] | Names = (), duplicate_samples: Literal["error", "mean", "first"] = "error",
+    strata: str | None = None, covariates: Names = (), worksheet: str | None = None, sample_column: str | None = None,
+    join_on: Names = (), missing_values: Names = (), keep_values: Names = (), id_affixes: Names = (),
+    exact_ids: bool = False, preprocess: Names = (), reference: Matrix | None = None,
+    quality_mask: Sequence[Mapping[str, Any]] = (),
     layout: Literal["wide", "long", "segments", "maf", "per-sample"] | None = None, layer: str | None = None,
     samples_in_rows: bool = False, genes_in_rows: bool = False, header: Literal["yes", "no"] | None = None,
     id_column: str | None = None, ignore_columns: Names = (), keep_columns: Names = (),
@@ -94,6 +95,8 @@ def cis(expression: Matrices, **options: Any) -> Any:
         For all causes. By default greater for copy number, less for methylation, else two-sided.
     copy_number_scale
         Log2 ratios, linear ratios, total copy numbers or calls; by default as the values look.
+    min_carriers
+        Mutated samples that a gene needs for a test of its mutations.
     keep_suspect_samples
         Go on although a sample's explanatory values look broken.
     fdr

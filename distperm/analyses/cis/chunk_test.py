@@ -43,8 +43,16 @@ class CisTest:
     design: Design
     statistic: str
     sampling: Sampling
+    min_carriers: int
     focal: Focal | None
     outputs: Mapping[str, Any]
+
+    def _drop_rare(self, mutations: np.ndarray, expression: np.ndarray) -> np.ndarray:
+        """Blank, and mark, the genes with too few carriers. Thousands of them would raise every other q-value."""
+        carriers = np.count_nonzero((np.abs(mutations) > 0) & ~np.isnan(expression), axis=1)
+        is_rare: np.ndarray = (carriers > 0) & (carriers < self.min_carriers)
+        mutations[is_rare] = np.nan
+        return is_rare
 
     def __call__(self, rows: slice) -> WeighedGenes:
         block = self.expression.read(rows)
@@ -53,6 +61,9 @@ class CisTest:
             if name in self.outputs:
                 self.outputs[name][rows] = values
         before = np.column_stack([cause.status.get()[rows] for cause in self.causes])
+        if "mutations" in causes:
+            status = before[:, list(causes).index("mutations")]
+            status[self._drop_rare(causes["mutations"], block.values) & (status == Status.OK)] = Status.TOO_FEW_SAMPLES
         own = np.select([block.facts["filtered"], block.facts["constant"]], [Status.FILTERED, Status.CONSTANT])
         # A step by samples lends a constant gene the samples' differences, which must not be tested.
         block.values[(own != Status.OK) | (before != Status.OK).all(axis=1)] = np.nan
@@ -60,7 +71,7 @@ class CisTest:
         found = weigh_causes(block.values, list(causes.values()), self.design, self.statistic, sides, self.sampling)
 
         if len(causes) > 1:
-            before = np.column_stack([before, np.where(before.all(axis=1), before.max(axis=1), Status.OK)])
+            before = np.column_stack([before, np.where(before.all(axis=1), before.min(axis=1), Status.OK)])
         status = np.where(before, before, np.where(own[:, None], own[:, None], _STATUS_OF[found.problem]))
         focal = np.full((len(status), 2), np.nan)
         if self.focal:

@@ -14,7 +14,7 @@ from distperm.comparison.regions import HIT_Q, gene_names
 from distperm.errors import InputError
 from distperm.report.style import BLUE, GREY, INK, RED, as_typed, new_figure
 
-_MOST_LEVELS, _MOST_CANDIDATES = 7, 8
+_MOST_LEVELS, _MOST_CANDIDATES, _MOST_WITH_SEVERAL = 7, 8, 4
 _LABELS = {"methylation": "Methylation", "mutations": "Mutations", "by": "Explanatory value"}
 
 
@@ -51,7 +51,14 @@ def genes(result: Cis, genes: Sequence[str] | None = None, cause: str | None = N
         raise InputError(f"No gene was tested for {cause or result.causes[0]}. Name some with `genes`.")
     every = cause == JOINT or (cause is None and genes is not None)
     causes = list(result.run["alternatives"]) if every else [cause or result.causes[0]]
-    return _against_causes(result, chosen.head(4) if genes is None and len(causes) > 1 else chosen, causes)
+    return _against_causes(result, _moved_by_several(result) if genes is None and every else chosen, causes)
+
+
+def _moved_by_several(result: Cis) -> pd.DataFrame:
+    """Give the genes whose second cause is the surest. The top of the joint list mostly repeats the first cause's."""
+    tests = result.genes[(result.genes["status"] == "ok") & (result.genes["cause"] != JOINT)].sort_values("log10_p")
+    seconds = tests[tests.groupby("row").cumcount() == 1]
+    return (seconds if len(seconds) else tests).head(_MOST_WITH_SEVERAL)
 
 
 def candidates(result: Cis) -> Figure:
@@ -66,12 +73,15 @@ def _against_causes(result: Cis, chosen: pd.DataFrame, causes: list[str]) -> Fig
     size = (2.55, 2.4) if count > 3 else (3.4, 3.0) if count > 1 else (4.5, 3.4)
     figure, axes = new_figure(count, columns=len(causes) if len(causes) > 2 else 4, size=size)
     expression = result.matrix("expression", chosen["row"]).to_numpy()
+    tested = result.genes.loc[(result.genes["status"] == "ok") & (result.genes["cause"] != JOINT), "row"]
+    is_partial = chosen["row"].isin(tested[tested.duplicated()]) | bool(result.run["options"]["covariates"])
     for index, name in enumerate(causes):
         tests = result.rows_of(name).set_index("row").loc[chosen["row"]].to_dict("records")
         values, panels = result.matrix(name, chosen["row"]).to_numpy(), axes[index :: len(causes)]
-        for panel, gene, x, y, test in zip(panels, gene_names(chosen), values, expression, tests, strict=True):
+        each = zip(panels, gene_names(chosen), values, expression, tests, is_partial, strict=True)
+        for panel, gene, x, y, test, partial in each:
             _draw(panel, x, y, test)
-            score = f"{'partial ' * (len(result.causes) > 1)}r {test['score']:.2f}, " if test["status"] == "ok" else ""
+            score = f"{'partial ' * partial}r {test['score']:.2f}, " if test["status"] == "ok" else ""
             panel.set_title(f"{as_typed(gene)}\n{score}{verdict(test)}", fontsize=9)
             panel.set_xlabel(_axis_label(result, name), fontsize=9)
     figure.supylabel("Expression", fontsize=10)

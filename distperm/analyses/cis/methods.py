@@ -4,6 +4,7 @@ from distperm.analyses.cis.catalog import CAUSES
 from distperm.analyses.cis.result import Cis
 from distperm.analyses.cis.scales import treatment
 from distperm.comparison.methods import describe_p_values, describe_preparation
+from distperm.narration import counted
 from distperm.stats.correlation.catalog import CORRELATIONS
 
 _SUBJECTS = {"copy_number": "Copy-number", "methylation": "Methylation", "mutations": "Mutation", "by": "Explanatory"}
@@ -26,6 +27,8 @@ def _inputs(result: Cis) -> list[str]:
     if run["from_maf"]:
         kind = {"altering": "protein-altering", "truncating": "truncating"}[options["variants"]]
         sentences.append(f"A gene counted as mutated in a sample with a {kind} call.")
+    if "mutations" in run["alternatives"]:
+        sentences.append(f"Mutations were tested in genes with at least {counted(options['min_carriers'], 'carrier')}.")
     return sentences
 
 

@@ -37,6 +37,7 @@ class CisOptions(PermutationOptions, _CopyNumber, _Methylation, _Mutations, _By)
     copy_number_scale: Literal["log2", "ratio", "copies", "calls"] | None = Field(
         None, description="Log2 ratios, linear ratios, total copy numbers or calls; by default as the values look."
     )
+    min_carriers: int = Field(2, ge=1, description="Mutated samples that a gene needs for a test of its mutations.")
     keep_suspect_samples: KeepSuspects = False
     fdr: Literal["bh", "by"] = Field("bh", description="How each cause's q-values are computed.")
     fwer: bool = Field(False, description="Add p_fwer, by Holm's method.")

@@ -40,6 +40,7 @@ def plan_cis(options: CisOptions, loader: Loader) -> Callable[[], Outcome]:
         design=design,
         statistic=options.statistic,
         sampling=Sampling(options.method, options.permutations, options.seed),
+        min_carriers=options.min_carriers,
         focal=focal,
         outputs=matrix_outputs(data, dict.fromkeys(options.alternatives, float)),
     )
@@ -65,6 +66,7 @@ def _finish(data: Dataset, options: CisOptions, task: CisTest, stage: Ref[Weighe
     note_infinite(data, int(genes.n_infinite))
     if not (genes.status == Status.OK).any():
         need = "A gene needs 3 samples, and one more for each covariate, over which it and its cause both vary."
+        need += f" Mutations need {options.min_carriers} carriers." * (options.mutations is not None)
         raise nothing_tested(genes.status[:, 0], need)
     by_cause = {name: _columns(genes, index, options) for index, name in enumerate(names)}
     table, tables, arrays = _table(data, by_cause, options.statistic), {}, {}

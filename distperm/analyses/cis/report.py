@@ -15,7 +15,7 @@ from distperm.report.page import Report, Section, figure_section
 _SHOWN_LOCI = 2
 """Of each kind."""
 _REASONS = REASONS | {
-    "too_few_samples": "too few samples with both values",
+    "too_few_samples": "too few samples with both values, or too few carriers of a mutation",
     "constant": "the expression or the cause is the same in all samples",
     "unmatched": "not in the cause's file",
     "collinear": "the other causes and the covariates determine this one",
@@ -54,7 +54,8 @@ def _sections(result: Cis) -> list[Section]:
     sections.append(gene_table_section(result))
     tested = [name for name in result.causes if len(result.ranked(name))]
     words = {name: "all causes together" if name == JOINT else CAUSES[name].words for name in tested}
-    sections += [figure_section(f"The top genes for {words[n]}", figures.genes, result, cause=n) for n in tested]
+    titles = {name: f"The top genes for {words[name]}" for name in tested} | {JOINT: "Genes with a second cause"}
+    sections += [figure_section(titles[name], figures.genes, result, cause=name) for name in tested]
     sections += [figure_section(f"P-values for {words[n]}", p_values, result, statistic=n) for n in tested]
     fates = pd.crosstab(result.genes["status"], result.genes["cause"])[result.causes]
     fates = fates.loc[[status for status in _REASONS if status in fates.index]].reset_index()

@@ -71,8 +71,8 @@ class Cis(Result):
         return [*super().answer(), sentence + f" Their first candidates are {examples(leaders)}." * bool(leaders)]
 
     def _headline(self) -> pd.DataFrame:
-        each = -(-_TOP_ROWS // len(self.causes))
-        top = pd.concat([self.ranked(name).head(each) for name in self.causes])
+        single = self.run["alternatives"]  # The top of the joint list repeats theirs.
+        top = pd.concat([self.ranked(name).head(-(-_TOP_ROWS // len(single))) for name in single])
         brief = self._in_brief(top, ["n_samples"])
         return brief if len(self.causes) == 1 else pd.concat([top["cause"], brief], axis=1)
 
