@@ -9,8 +9,8 @@ from distperm.stats.correlation.catalog import CORRELATIONS
 
 _SUBJECTS = {"copy_number": "Copy-number", "methylation": "Methylation", "mutations": "Mutation", "by": "Explanatory"}
 _WAYS = {
-    "monte-carlo": "by sampling shuffles (Besag and Clifford 1991)",
-    "tail": "by approximating the permutation distribution's tail",
+    "monte-carlo": "by sampling until about 80 shuffles were as extreme (Besag and Clifford 1991)",
+    "tail": "from the tail of the permutation distribution, by a saddlepoint approximation or by sampling that tail",
 }
 
 
