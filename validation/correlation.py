@@ -67,7 +67,7 @@ def exact_tails(x, y, blocks):
 
 def integers(shape, n, span, rng):
     values = SHAPES[shape](rng.normal(size=n))
-    return np.round(values if shape in ("calls", "0/1") else values * span / np.ptp(values)).astype(int)
+    return np.round(values if shape in ("calls", "0/1") else values * span / (np.ptp(values) or 1)).astype(int)
 
 
 def cases(rng):
