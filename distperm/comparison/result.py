@@ -23,7 +23,7 @@ _TOP = 10
 class Result(BaseResult):
     """A ranked table of genes, with the matrices behind it."""
 
-    shown = ("genes.parquet", "genes.tsv", "regions.tsv", "changes.tsv")
+    shown: ClassVar[tuple[str, ...]] = ("genes.parquet", "genes.tsv", "regions.tsv", "changes.tsv")
     layer: ClassVar[str] = "statistic"  # The column within whose values the genes are ranked.
 
     @property

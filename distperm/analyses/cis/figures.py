@@ -8,9 +8,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from distperm.analyses.cis.catalog import JOINT
-from distperm.analyses.cis.result import Cis
+from distperm.analyses.cis.peak_views import first_candidates
 from distperm.comparison.figures import chosen_genes, verdict
 from distperm.comparison.regions import HIT_Q, gene_names
+from distperm.comparison.result import Result
 from distperm.errors import InputError
 from distperm.report.style import BLUE, GREY, INK, RED, as_typed, new_figure
 
@@ -18,7 +19,7 @@ _MOST_LEVELS, _MOST_CANDIDATES, _MOST_WITH_SEVERAL = 7, 8, 4
 _LABELS = {"methylation": "Methylation", "mutations": "Mutations", "by": "Explanatory value"}
 
 
-def _axis_label(result: Cis, cause: str) -> str:
+def _axis_label(result: Result, cause: str) -> str:
     if cause == "copy_number":
         return "Copy number (calls)" if result.run["copy_number_scale"] == "calls" else "Copy number (log2)"
     return _LABELS[cause]
@@ -44,31 +45,31 @@ def _draw(panel: Any, x: np.ndarray, y: np.ndarray, test: Mapping[Any, Any]) -> 
         panel.text(0.5, 0.5, "no values", color=GREY, ha="center", transform=panel.transAxes)
 
 
-def genes(result: Cis, genes: Sequence[str] | None = None, cause: str | None = None) -> Figure:
+def genes(result: Result, genes: Sequence[str] | None = None, cause: str | None = None) -> Figure:
     """Each point is a sample, red where q < 0.05. Lines show the fitted slope, or the medians of groups."""
     chosen = chosen_genes(result, genes, cause)
     if chosen.empty:
-        raise InputError(f"No gene was tested for {cause or result.causes[0]}. Name some with `genes`.")
+        raise InputError(f"No gene was tested for {cause or result.layers[0]}. Name some with `genes`.")
     every = cause == JOINT or (cause is None and genes is not None)
-    causes = list(result.run["alternatives"]) if every else [cause or result.causes[0]]
+    causes = list(result.run["alternatives"]) if every else [cause or result.layers[0]]
     return _against_causes(result, _moved_by_several(result) if genes is None and every else chosen, causes)
 
 
-def _moved_by_several(result: Cis) -> pd.DataFrame:
+def _moved_by_several(result: Result) -> pd.DataFrame:
     """Give the genes whose second cause is the surest. The top of the joint list mostly repeats the first cause's."""
     tests = result.genes[(result.genes["status"] == "ok") & (result.genes["cause"] != JOINT)].sort_values("log10_p")
     seconds = tests[tests.groupby("row").cumcount() == 1]
     return (seconds if len(seconds) else tests).head(_MOST_WITH_SEVERAL)
 
 
-def candidates(result: Cis) -> Figure:
+def candidates(result: Result) -> Figure:
     """The first candidate of each of the strongest peaks, against its copy number."""
-    if (chosen := result.first_candidates()).empty:
+    if (chosen := first_candidates(result)).empty:
         raise InputError(f"No peak has p < {HIT_Q} and a gene that follows its copy number.")
     return _against_causes(result, chosen.head(_MOST_CANDIDATES), ["copy_number"])
 
 
-def _against_causes(result: Cis, chosen: pd.DataFrame, causes: list[str]) -> Figure:
+def _against_causes(result: Result, chosen: pd.DataFrame, causes: list[str]) -> Figure:
     count = len(chosen) * len(causes)
     size = (2.55, 2.4) if count > 3 else (3.4, 3.0) if count > 1 else (4.5, 3.4)
     figure, axes = new_figure(count, columns=len(causes) if len(causes) > 2 else 4, size=size)

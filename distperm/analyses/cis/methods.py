@@ -1,9 +1,9 @@
 """The methods paragraph of `cis`, written from what a run really did."""
 
 from distperm.analyses.cis.catalog import CAUSES
-from distperm.analyses.cis.result import Cis
 from distperm.analyses.cis.scales import treatment
 from distperm.comparison.methods import describe_p_values, describe_preparation
+from distperm.comparison.result import Result
 from distperm.narration import counted
 from distperm.stats.correlation.catalog import CORRELATIONS
 
@@ -14,7 +14,7 @@ _WAYS = {
 }
 
 
-def _inputs(result: Cis) -> list[str]:
+def _inputs(result: Result) -> list[str]:
     run, options = result.run, result.run["options"]
     sentences = [describe_preparation(options, "", "Expression")]
     for name in run["alternatives"]:
@@ -32,7 +32,7 @@ def _inputs(result: Cis) -> list[str]:
     return sentences
 
 
-def _test(result: Cis) -> list[str]:
+def _test(result: Result) -> list[str]:
     run, options = result.run, result.run["options"]
     causes = ", ".join(f"{CAUSES[name].words} (alternative: {side})" for name, side in run["alternatives"].items())
     sentences = [
@@ -55,7 +55,7 @@ def _test(result: Cis) -> list[str]:
     return sentences + describe_p_values(result, _WAYS, "shuffles")
 
 
-def _peaks(result: Cis) -> list[str]:
+def _peaks(result: Result) -> list[str]:
     build = result.run["build"]
     stretch = f"chromosome arm ({build})" if build else "chromosome"
     return [
@@ -69,5 +69,5 @@ def _peaks(result: Cis) -> list[str]:
     ]
 
 
-def describe_methods(result: Cis) -> list[str]:
+def describe_methods(result: Result) -> list[str]:
     return [*_inputs(result), *_test(result), *(_peaks(result) if "peaks" in result.tables else [])]

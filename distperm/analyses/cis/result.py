@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from distperm.analyses.cis.catalog import CAUSES, JOINT
+from distperm.analyses.cis.peak_views import peaks_in_brief, peaks_of, significant_peaks
 from distperm.comparison.regions import HIT_Q
 from distperm.comparison.result import Result
-from distperm.errors import InputError, examples
+from distperm.errors import examples
 from distperm.narration import counted
 
 if TYPE_CHECKING:
@@ -40,9 +41,7 @@ class Cis(Result):
     @property
     def peaks(self) -> pd.DataFrame:
         """The focal peaks of gain and loss, with their likely drivers."""
-        if "peaks" not in self.tables:
-            raise InputError("This result has no peaks. They need --copy-number, and positions from --annotation.")
-        return self.tables["peaks"]
+        return peaks_of(self)
 
     def ranked(self, cause: str | None = None) -> pd.DataFrame:
         """Give the tested genes of one cause, by default the first."""
@@ -63,12 +62,12 @@ class Cis(Result):
     def answer(self) -> list[str]:
         if "peaks" not in self.tables:
             return super().answer()
-        found = self.peaks[self.peaks["p_value"] < HIT_Q]
+        found = significant_peaks(self)
         gains, leaders = int((found["kind"] == "gain").sum()), [name for name in found["candidate"] if name]
         sentence = f"{counted(gains, 'focal peak')} of gain and {len(found) - gains:,} of loss have p < {HIT_Q}."
         if found.empty:
             sentence = f"No focal peak of gain or loss has p < {HIT_Q}."
-        return [*super().answer(), sentence + f" Their first candidates are {examples(leaders)}." * bool(leaders)]
+        return [*super().answer(), sentence + f" First among their candidates: {examples(leaders)}." * bool(leaders)]
 
     def _headline(self) -> pd.DataFrame:
         single = self.run["alternatives"]  # The top of the joint list repeats theirs.
@@ -85,24 +84,10 @@ class Cis(Result):
                 lines.append(f"Not tested for {CAUSES[name].words}: {reasons}.")
         return lines
 
-    def first_candidates(self) -> pd.DataFrame:
-        found = self.peaks.loc[(self.peaks["p_value"] < HIT_Q) & (self.peaks["candidate"] != ""), "peak"]
-        ranked = self.ranked()
-        return ranked[ranked["peak"].isin(found) & ranked["peak_rank"].isin([1])].sort_values("peak")
-
-    def peaks_in_brief(self) -> pd.DataFrame:
-        peaks = self.peaks
-        span = [f"{c}:{a / 1e6:.1f}-{b / 1e6:.1f} Mb" for c, a, b in peaks[["chromosome", "start", "end"]].to_numpy()]
-        shown = peaks[["peak", "kind", "band"]].assign(where=span, carriers=peaks["n_carriers"], genes=peaks["n_genes"])
-        shown = shown.assign(
-            p=peaks["p_value"].map("{:.2g}".format), candidates=peaks["candidates"].str.replace(",", " ")
-        )
-        return shown if peaks["band"].fillna("").any() else shown.drop(columns="band")
-
     def _details(self) -> list[str]:
         if "peaks" not in self.tables or self.peaks.empty:
             return super()._details()
-        shown = self.peaks_in_brief().head(_TOP_PEAKS)
+        shown = peaks_in_brief(self).head(_TOP_PEAKS)
         names = [" ".join(listed.split()[:_SHOWN_CANDIDATES]) or "-" for listed in shown.pop("candidates")]
         rows = map("{}  {}".format, shown.to_string(index=False).splitlines(), ["candidates", *names])
         title = "Focal peaks" + f" (the first {_TOP_PEAKS} of {len(self.peaks):,})" * (len(self.peaks) > _TOP_PEAKS)
