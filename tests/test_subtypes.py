@@ -84,7 +84,7 @@ def test_the_demo_and_the_files_of_subtypes(cli):
     said = cli("demo --out demo")
     assert "recovered 3 of 3 planted classes, in 3 found; 80 of 80" in said
     assert "recovered 120 of 120" in said
-    assert cli("demo --out demo").count("up to date") == 3
+    assert cli("demo --out demo").count("up to date") == 4
 
     result, calls = distperm.open_result("demo/subtypes"), distperm.open_result("demo/outliers").matrix("calls")
     samples = pd.read_parquet("demo/subtypes/samples.parquet")

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from distperm.errors import InputError, examples
-from distperm.inputs.genes.builds import _possible_builds
+from distperm.inputs.genes.builds import possible_builds
 from distperm.inputs.genes.positions import as_positions, bare_name
 
 _BANDED_BUILDS = "hg19", "hg38"
@@ -62,7 +62,7 @@ class Genome:
             return None
         number = pd.Index(in_chromosome_order(placed["chromosome"].unique())).get_indexer(placed["chromosome"])
         placed = placed.iloc[np.lexsort((placed["end"], placed["start"], number))]
-        fitting = _possible_builds(placed, build)
+        fitting = possible_builds(placed, build)
         build = next((name for name in _BANDED_BUILDS if fitting == {name}), None)
         centromere = placed["chromosome"].map(centromeres(build)).to_numpy(float)
         side = np.select([placed["start"] < centromere, placed["start"] >= centromere], ["p", "q"], "")

@@ -75,4 +75,4 @@ def _summarise_chunk(matrix: LazyMatrix, share: float, rows: slice) -> Summary:
 def summarise(plan: Plan, matrix: LazyMatrix, n_strata: int) -> Ref[Summary]:
     # Picking N^(2/3) of a stratum's N values leaves about as many between the picks that bracket a quantile.
     task = partial(_summarise_chunk, matrix, (np.prod(matrix.shape) / n_strata) ** (-1 / 3))
-    return plan.stage("summarise", "Labelling", task, plan.chunks(matrix.shape[0]), Summary)
+    return plan.stage("summarise", "Checking", task, plan.chunks(matrix.shape[0]), Summary)

@@ -30,7 +30,7 @@ def declared_build(*texts: str) -> str | None:
     return found[0] if len(found) == 1 else None
 
 
-def _possible_builds(loci: pd.DataFrame, declared: str | None) -> set[str]:
+def possible_builds(loci: pd.DataFrame, declared: str | None) -> set[str]:
     last = loci.groupby("chromosome")["end"].max().reindex(CHROMOSOMES).to_numpy() / 10_000
     fitting = {build for build, lengths in _LENGTHS.items() if not (last > list(map(int, lengths.split()))).any()}
     return {declared} if declared and (declared in fitting or not fitting) else fitting
@@ -38,7 +38,7 @@ def _possible_builds(loci: pd.DataFrame, declared: str | None) -> set[str]:
 
 def check_same_build(*files: tuple[str, pd.DataFrame, str | None]) -> None:
     """Compare two (name, loci, declared build). One that fits no human build, such as a mouse's, passes."""
-    first, second = (_possible_builds(loci, declared) for _, loci, declared in files)
+    first, second = (possible_builds(loci, declared) for _, loci, declared in files)
     if first and second and not first & second:
         raise InputError(
             f"{files[0][0]} is on {' or '.join(sorted(first))} and {files[1][0]} on {' or '.join(sorted(second))}, "
