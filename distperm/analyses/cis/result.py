@@ -8,8 +8,9 @@ from distperm.analyses.cis.catalog import CAUSES, JOINT
 from distperm.analyses.cis.peak_views import peaks_in_brief, peaks_of, significant_peaks
 from distperm.comparison.regions import HIT_Q
 from distperm.comparison.result import Result
-from distperm.errors import examples
+from distperm.errors import InputError, examples
 from distperm.narration import counted
+from distperm.runs.tested import Tested
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -31,7 +32,7 @@ class Cis(Result):
         "carriers.tsv",
         "changes.tsv",
     )
-    layer = "cause"
+    layer = choice = "cause"
 
     @property
     def causes(self) -> list[str]:
@@ -50,6 +51,22 @@ class Cis(Result):
     def plot_gene(self, gene: str, cause: str | None = None) -> "Figure":
         """Draw one gene, named by its id or symbol, against each cause or the one given."""
         return self.plot("genes", genes=[gene], cause=cause)
+
+    def tested_against(self, cause: str | None = None, /) -> Tested:
+        from distperm.comparison.designs import stored_adjustment  # It loads the kernels.
+
+        name = self.causes[self.statistic_index(cause)]
+        if name == JOINT:
+            raise InputError(f"Name one cause with --cause: {examples(self.run['alternatives'])}.")
+        return Tested(
+            f"each gene's own {CAUSES[name].words.replace('the ', 'row of the ')}",
+            self.ranked(name),
+            self.array("expression"),
+            self.array(name),
+            stored_adjustment(self),
+            caveat="The strength of a gene's r with its own DNA rises with its mean expression, so sets of highly "
+            "expressed genes can stand out for that alone.",
+        )
 
     def question(self) -> str:
         *others, last = (CAUSES[name].words for name in self.causes if name != JOINT)

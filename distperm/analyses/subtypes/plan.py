@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from distperm.analyses.outliers.options import DEFAULT_STATISTIC
 from distperm.analyses.outliers.result import Outliers
+from distperm.analyses.subtypes.expression import keep_expression
 from distperm.analyses.subtypes.options import SubtypesOptions
 from distperm.analyses.subtypes.tables import case_table, describe_class, findings, newick
 from distperm.data.loader import Loader
@@ -55,6 +56,7 @@ def plan_subtypes(options: SubtypesOptions, loader: Loader) -> Callable[[], Outc
         signs = np.where(genes["direction"] == "less", -1, 1)[:, None]
         ranks = (signs * source.matrix("expression", genes["row"]).loc[:, is_case]).rank(axis=1).to_numpy()
         assessed = _assess(plan, options, calls, tree, ranks)
+    add_expression = keep_expression(plan, source, statistic, is_case, options.chunk_genes)
 
     def finish() -> Outcome:
         with threadpool_limits(1):  # Dask's threads already fill the cores.
@@ -64,6 +66,7 @@ def plan_subtypes(options: SubtypesOptions, loader: Loader) -> Callable[[], Outc
         outcome.facts["findings"].insert(0, selection)
         origin = {key: source.run.get(key) for key in ("run_id", "options")}
         outcome.facts |= {"options": {"statistic": statistic}, "source": origin}
+        add_expression(outcome)
         return outcome
 
     return finish

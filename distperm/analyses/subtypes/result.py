@@ -4,7 +4,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from distperm.errors import InputError, examples
 from distperm.runs.result import BaseResult
+from distperm.runs.tested import Tested
 
 if TYPE_CHECKING:
     from distperm.report.page import Report
@@ -14,6 +16,7 @@ class Subtypes(BaseResult):
     """The result of `subtypes`."""
 
     shown = ("samples.parquet", "samples.tsv", "signatures.parquet", "signatures.tsv", "tree.nwk")
+    choice = "subtype"
 
     @property
     def samples(self) -> pd.DataFrame:
@@ -34,6 +37,29 @@ class Subtypes(BaseResult):
     def newick(self) -> str:
         """The tree of cases, whose inner nodes are labelled `support/p_value/p_gaussian`."""
         return self.texts["tree.nwk"]
+
+    def tested_against(self, subtype: str | None = None, /) -> Tested:
+        from distperm.comparison.designs import stored_adjustment  # It loads the kernels.
+
+        names = sorted(self.samples["subtype"].dropna().unique())
+        if not names:
+            raise InputError("This result found no subtypes, so it has none to compare with the other cases.")
+        if subtype is None and len(names) == 1:
+            subtype = names[0]
+        if subtype not in names:
+            raise InputError(f"Name one of this result's subtypes with --subtype: {examples(names, 20)}.")
+        if "expression" not in self.arrays:
+            raise InputError("This result holds no expression. Run `subtypes` again, with --out and --overwrite.")
+        is_member = self.samples.set_index("sample")["subtype"].isin([subtype])
+        return Tested(
+            f"being in the subtype {subtype}, among the cases",
+            self.tables["tested"],
+            self.arrays["expression"],
+            is_member.loc[self.arrays["sample"][:].tolist()].to_numpy(),
+            stored_adjustment(BaseResult(self.run["source"], {}, self.arrays)),
+            caveat="The subtypes were found in this same expression, so these p-values describe them, and do not "
+            "confirm them.",
+        )
 
     def question(self) -> str:
         return "Which cases share their outlier genes?"
