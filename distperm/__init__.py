@@ -9,6 +9,8 @@ from distperm.version import VERSION
 if TYPE_CHECKING:
     from distperm.analyses.cis.api import cis
     from distperm.analyses.cis.result import Cis
+    from distperm.analyses.enrich.api import enrich
+    from distperm.analyses.enrich.result import Enriched
     from distperm.analyses.explain.api import explain
     from distperm.analyses.explain.result import Explained
     from distperm.analyses.opening import open_result
@@ -26,6 +28,7 @@ __all__ = [
     "BaseResult",
     "Cis",
     "DistpermError",
+    "Enriched",
     "Explained",
     "InputError",
     "Outliers",
@@ -33,6 +36,7 @@ __all__ = [
     "Result",
     "Subtypes",
     "cis",
+    "enrich",
     "explain",
     "open_result",
     "outliers",
@@ -42,6 +46,8 @@ __all__ = [
 _HOMES = {
     "cis": "distperm.analyses.cis.api",
     "Cis": "distperm.analyses.cis.result",
+    "enrich": "distperm.analyses.enrich.api",
+    "Enriched": "distperm.analyses.enrich.result",
     "explain": "distperm.analyses.explain.api",
     "Explained": "distperm.analyses.explain.result",
     "open_result": "distperm.analyses.opening",
