@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from distperm.analyses.outliers.result import Outliers
     from distperm.analyses.subtypes.api import subtypes
     from distperm.analyses.subtypes.result import Subtypes
+    from distperm.analyses.trans.api import trans
+    from distperm.analyses.trans.result import Trans
     from distperm.comparison.result import Result
     from distperm.errors import DistpermError, InputError
     from distperm.runs.result import BaseResult
@@ -35,6 +37,7 @@ __all__ = [
     "Preview",
     "Result",
     "Subtypes",
+    "Trans",
     "cis",
     "enrich",
     "explain",
@@ -42,6 +45,7 @@ __all__ = [
     "outliers",
     "run",
     "subtypes",
+    "trans",
 ]
 _HOMES = {
     "cis": "distperm.analyses.cis.api",
@@ -55,6 +59,8 @@ _HOMES = {
     "Outliers": "distperm.analyses.outliers.result",
     "subtypes": "distperm.analyses.subtypes.api",
     "Subtypes": "distperm.analyses.subtypes.result",
+    "trans": "distperm.analyses.trans.api",
+    "Trans": "distperm.analyses.trans.result",
     "Result": "distperm.comparison.result",
     "DistpermError": "distperm.errors",
     "InputError": "distperm.errors",

@@ -1,0 +1,1 @@
+"""Scanning every locus against every gene on the other chromosomes."""
