@@ -223,7 +223,7 @@ class Selection:
         matched = [self._match(other, f"{option.replace('_', '-')}-") for option, other in others.items()]
         has_match = np.array([list(map(bool, self._by_sample(match.columns))) for match in matched])
         names = " or ".join(dict.fromkeys(other.name for other in others.values()))
-        shared = self.keep(has_match.any(axis=0), f"not in {names}")
+        shared = self.keep(np.asarray(has_match.any(axis=0)), f"not in {names}")
         for match, met in zip(matched, has_match, strict=True):
             if len(gaps := np.array(self.ids)[has_match.any(axis=0) & ~met].tolist()):
                 self.narrator.note(f"Missing in {match.matrix.name}: {counted(len(gaps), 'sample')}, {examples(gaps)}.")

@@ -18,7 +18,9 @@ WORKS = {
     ),
     "Heyse 2011": "A false discovery rate procedure for categorical data. In Recent Advances in Biostatistics.",
     "Döhler et al. 2018": "New FDR bounds for discrete and heterogeneous tests. Electron J Stat 12:1867.",
-    "Walter et al. 2011": "DiNAMIC: a method to identify recurrent DNA copy number aberrations in tumors.",
+    "Walter et al. 2011": (
+        "DiNAMIC: a method to identify recurrent DNA copy number aberrations in tumors. Bioinformatics 27:678."
+    ),
     "Holm 1979": "A simple sequentially rejective multiple test procedure. Scand J Stat 6:65.",
     "Westfall and Young 1993": "Resampling-Based Multiple Testing. Wiley.",
 }

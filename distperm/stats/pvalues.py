@@ -86,7 +86,7 @@ def upper_p_values(null: NullDistribution, rows: np.ndarray, sampling: Sampling)
     refused = {row for row in rare[~near] if not _estimate_tail(null, row, hits[row], found, sampling)}
     sample_on = np.array([*rare[near], *sorted(refused)], int)
     last = max(SAMPLE_ON_TO, sampling.permutations)
-    for row in sample(null.count_random, sample_on, hits, found, sampling.seed, sampling.permutations, last):
+    for row in sample(null.count_random, sample_on, hits, found, sampling.seed, sampling.permutations, last).tolist():
         if row not in refused and hits[row] < ENOUGH_HITS / 4:
             _estimate_tail(null, row, hits[row], found, sampling)
         elif hits[row] == 0:

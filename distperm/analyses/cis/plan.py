@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -70,7 +71,7 @@ def _finish(data: Dataset, options: CisOptions, task: CisTest, stage: Ref[Weighe
         raise nothing_tested(genes.status[:, 0], need)
     by_cause = {name: _columns(genes, index, options) for index, name in enumerate(names)}
     table, tables, arrays = _table(data, by_cause, options.statistic), {}, {}
-    facts = {
+    facts: dict[str, Any] = {
         "statistics": [options.statistic],
         "alternatives": options.alternatives,
         "averaged": [cause.name for cause in task.causes if cause.is_averaged],

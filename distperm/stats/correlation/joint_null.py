@@ -34,8 +34,8 @@ def joint_test(residuals: Residuals, sampling: Sampling) -> np.ndarray:
     log_counts = np.column_stack([_log_arrangements(side, genes.sizes) for side in (genes.y[:, None], genes.x)])
     few = enumerable(log_counts[rows].min(axis=1))
     for row in rows[few].tolist():
-        hits, count = _enumerate(*genes.gene(row), genes.reach[row], bool(log_counts[row].argmin()))
-        record(found, row, hits / count, 0, count, Method.EXACT)
+        reached, count = _enumerate(*genes.gene(row), genes.reach[row], bool(log_counts[row].argmin()))
+        record(found, row, reached / count, 0, count, Method.EXACT)
 
     guesses = _normal_theory(genes.reach, residuals.freedom, genes.x.shape[1])
     hits, rows, least = np.zeros(len(found), np.int64), rows[~few], -log_counts.min(axis=1) / _LN10

@@ -93,8 +93,8 @@ def _renew(
     for index in range(half):
         child, parent = order[index], order[len(order) - 1 - index]
         for side in range(2):
-            for j in range(len(y)):
-                partners[child, side, j] = partners[parent, side, j]
+            for sample in range(len(y)):
+                partners[child, side, sample] = partners[parent, side, sample]
         for cause in range(count):
             sums[child, cause] = sums[parent, cause]
         for move in range(_MOVES):
