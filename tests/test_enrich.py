@@ -103,7 +103,7 @@ def test_running_sums():
 @pytest.mark.parametrize("is_shared", [True, False])
 @pytest.mark.parametrize("covariates", [0, 2])
 def test_profiles_count_what_rescoring_every_gene_would(is_shared, covariates):
-    rng, n, members = np.random.default_rng(1), 14, [np.arange(5), np.arange(3, 20, 2)]
+    rng, n, members = np.random.default_rng(1), 14, [np.arange(5), *(np.arange(first, 30, 2) for first in range(2, 20))]
     expression, against = rng.poisson(3, (30, n)).astype(float), rng.normal(size=(1 if is_shared else 30, n))
     strata, numeric = np.arange(n) % 2, rng.normal(size=(covariates, n))
     design = Design.build(n, strata, numeric)
@@ -122,7 +122,9 @@ def test_profiles_count_what_rescoring_every_gene_would(is_shared, covariates):
     stretch = np.sqrt((n - 2) / (n - 2 - covariates))
     table = shuffled_table(7, 0, 400, shuffling.sizes, shuffling.sizes)
     null = np.array([excess(residual(u[:, row], columns) if is_shared else stretch * u[:, row]) for row in table])
-    assert found.T.tolist() == [(null >= excess(u)).sum(axis=0).tolist(), (null <= excess(u)).sum(axis=0).tolist()]
+    past = np.stack([null - excess(u), excess(u) - null], axis=-1)
+    assert ((past >= 0).sum(axis=0) <= found).all()
+    assert (found <= (past >= -1e-5).sum(axis=0)).all()  # What rounding could hide counts as a tie.
 
 
 def test_both_p_values_are_those_of_enumeration():
@@ -161,6 +163,16 @@ def test_strata_covariates_and_labels_per_gene(complete):
     assert_scores(found, tested["gene"], expected)
     assert found.sets["set"][0] == "set0"
     assert "adjusted for purity" in found.report()
+
+
+def test_a_covariate_of_each_gene_is_taken_out_of_its_expression():
+    rng = np.random.default_rng(8)
+    (values, own), (against, shared) = rng.normal(size=(2, 5, 20)), rng.normal(size=(2, 1, 20))
+    r = score_rows(values + own, against, np.ones(5), Design.build(20, None, shared), own).r
+    left = [
+        residual(z, np.column_stack([shared[0], row])) for z, row in zip(normal_scores(values + own), own, strict=True)
+    ]
+    np.testing.assert_allclose(r, left @ residual(against[0], shared.T))
 
 
 def test_unlabelled_samples_are_left_out(complete):

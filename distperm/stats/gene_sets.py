@@ -7,6 +7,7 @@ Numbers are rounded to a binary grid first. Sums of their products are then exac
 order: for any cut of the plan, and in any BLAS.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from distperm.stats.design import Design
 from distperm.stats.jit import kernel
 from distperm.stats.labelings import batches, shuffled_table
 from distperm.stats.regression import centred, partial_out
+from distperm.stats.simd import LANES, load, splat, store
 
 _GENE_BITS, _PROFILE_BITS = 20, 25
 _TIE = 2.0**-17
@@ -24,6 +26,7 @@ _TIE = 2.0**-17
 _NEGLIGIBLE = 1e-9
 """The length of what is only rounding error, where the values had length 1."""
 _CACHE_FACTOR = 32
+"""Makes a batch of shuffles small enough for the cache."""
 
 
 def _on_grid(values: np.ndarray, bits: int) -> np.ndarray:
@@ -105,35 +108,50 @@ class Shuffling:
         unit = None if variable is None else _on_grid(Residuals.of(variable[None], design).unit[0], _PROFILE_BITS)
         return cls(np.diff(design.strata), seed, unit, _on_grid(directions[lengths > 1e-8], _PROFILE_BITS))
 
-    def _scores(self, profiles: np.ndarray, table: np.ndarray) -> np.ndarray:
-        if self.variable is None:
-            # Shuffled residuals spread over the covariates' directions too, which costs this much on average.
-            freedom = self.sizes.sum() - len(self.sizes)
-            return _look_up(profiles, table) * np.sqrt(freedom / max(freedom - len(self.basis), 1))
-        shuffled = self.variable[table]
-        left = 1 - np.square(shuffled @ self.basis.T).sum(axis=1, keepdims=True)
-        return shuffled @ profiles / np.sqrt(np.maximum(left, _TIE))
-
     def count(self, profiles: np.ndarray, first: int, draws: int) -> np.ndarray:
         """Count, for each set on the last axis, the shuffles that score at least as high, and at least as low."""
-        profiles, n = np.ascontiguousarray(_on_grid(profiles, _PROFILE_BITS)), len(profiles)
-        unmoved = np.arange(n, dtype=np.uint32)[None]
-        observed = _look_up(profiles, unmoved) if self.variable is None else self._scores(profiles, unmoved)
-        tie = _TIE * np.sqrt(np.square(profiles).reshape(-1, profiles.shape[-1]).sum(axis=0))
-        hits = np.zeros((profiles.shape[-1], 2), np.int64)
-        for start, length in batches(first, draws, _CACHE_FACTOR * max(n, len(hits))):
-            scores = self._scores(profiles, shuffled_table(self.seed, start, length, self.sizes, self.sizes))
+        profiles, n, sets = _on_grid(profiles, _PROFILE_BITS), len(profiles), profiles.shape[-1]
+        tie = _TIE * np.sqrt(np.square(profiles).reshape(-1, sets).sum(axis=0))
+        pieces = batches(first, draws, _CACHE_FACTOR * (n if self.variable is None else max(n, sets)))
+        tables = (shuffled_table(self.seed, *piece, self.sizes, self.sizes) for piece in pieces)
+        return (self._count_own if self.variable is None else self._count_shared)(profiles, tie, tables)
+
+    def _count_shared(self, profiles: np.ndarray, tie: np.ndarray, tables: Iterable[np.ndarray]) -> np.ndarray:
+        def score(shuffled: np.ndarray) -> np.ndarray:
+            left = 1 - np.square(shuffled @ self.basis.T).sum(axis=1, keepdims=True)
+            return shuffled @ profiles / np.sqrt(np.maximum(left, _TIE))
+
+        assert self.variable is not None
+        observed, hits = score(self.variable[None]), np.zeros((len(tie), 2), np.int64)
+        for table in tables:
+            scores = score(self.variable[table])
             hits[:, 0] += (scores >= observed - tie).sum(axis=0)
             hits[:, 1] += (scores <= observed + tie).sum(axis=0)
         return hits
 
+    def _count_own(self, profiles: np.ndarray, tie: np.ndarray, tables: Iterable[np.ndarray]) -> np.ndarray:
+        # Shuffled residuals spread over the covariates' directions too, and so score this much less on average.
+        freedom, unit = max(self.sizes.sum() - len(self.sizes), 1), 2.0**_PROFILE_BITS
+        observed = np.trace(profiles)[:, None] + np.outer(tie, (-1, 1))
+        limits = observed * np.sqrt(max(freedom - len(self.basis), 1) / freedom) * unit
+        groups = [slice(start, start + LANES) for start in range(0, len(tie), LANES)]
+        flat = [np.pad((profiles[..., group] * unit).astype(np.int32).ravel(), (0, LANES)) for group in groups]
+        hits = np.zeros((len(tie), 2), np.int64)
+        for table in tables:
+            for group, terms in zip(groups, flat, strict=True):
+                _count_in_lanes(terms, table, limits[group], hits[group])
+        return hits
+
 
 @kernel
-def _look_up(profiles: np.ndarray, table: np.ndarray) -> np.ndarray:
-    scores = np.zeros((len(table), profiles.shape[2]))
-    for position in range(table.shape[1]):
-        for draw in range(len(table)):
-            terms, sums = profiles[position, table[draw, position]], scores[draw]
-            for index in range(len(sums)):
-                sums[index] += terms[index]
-    return scores
+def _count_in_lanes(terms: np.ndarray, table: np.ndarray, limits: np.ndarray, hits: np.ndarray) -> None:
+    """Score up to 16 sets, whose flat profiles are (position, position, set). Spare lanes hold other entries."""
+    n, sets, scores = table.shape[1], len(hits), np.empty(LANES, np.int32)
+    for draw in range(len(table)):
+        row, sums = table[draw], splat(0, terms)
+        for position in range(n):
+            sums += load(terms, (position * n + np.int64(row[position])) * sets)
+        store(scores, 0, sums)
+        for index in range(sets):
+            hits[index, 0] += scores[index] >= limits[index, 0]
+            hits[index, 1] += scores[index] <= limits[index, 1]

@@ -27,7 +27,7 @@ def top_sets(result: Any) -> Figure:
     panel.bar_label(bars, [f"q = {q:.2g}" for q in top["q_value"]], padding=3, fontsize=7, color=INK)
     panel.set_yticks(range(len(top)), list(map(_label, top["set"])), fontsize=7)
     panel.axvline(0, color=INK, linewidth=0.6)
-    panel.margins(x=0.16, y=0.02)
+    panel.margins(x=0.22, y=0.02)
     panel.set_xlabel("Mean r, in standard errors of a random set", fontsize=9)
     return figure
 
@@ -53,7 +53,9 @@ def running_sums(result: Any, sets: str | Sequence[str] | None = None) -> Figure
             panel.vlines(ticks + 1, 0, 0.08, shade, linewidth=0.5, transform=panel.get_xaxis_transform())
         low, high = min(walk.before.min(), 0), max(walk.after.max(), 0)
         panel.set(xlim=(0, len(ranked) + 1), ylim=(low - 0.16 * (high - low), high + 0.06 * (high - low)))
-        panel.set_title(f"{_label(name)}\nES = {es:.2f}, q = {row['q_value']:.2g}", fontsize=8)
+        panel.set_xticks([1, len(ranked)], ["1", f"{len(ranked):,}"])
+        panel.set_yticks([0, es], ["0", f"{es:.2f}"])
+        panel.set_title(f"{_label(name)}\nq = {row['q_value']:.2g}", fontsize=8, y=1)
     figure.supxlabel("Genes, from the highest r to the lowest", fontsize=9)
     figure.supylabel("Running sum", fontsize=9)
     return figure

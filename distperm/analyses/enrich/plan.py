@@ -76,7 +76,7 @@ def plan_enrich(options: EnrichOptions, loader: Loader) -> Callable[[], Outcome]
         found = plan.compute(plan.derive(_gather, scores, shuffled, random, *further))
         own_scores, (hits, draws), *random_hits = found
         random_draws = np.where(draws > options.permutations, most_draws, options.permutations)
-        p_genes = _two_sided(sum(each.hits for each in random_hits), random_draws)
+        p_genes = _two_sided(np.sum([each.hits for each in random_hits], axis=0), random_draws)
         tests = {"p_samples": _two_sided(hits, draws), "p_genes": p_genes, "n_resamples": draws}
         tables, members = _tables(matched, own_scores, pd.DataFrame(tests))
         return Outcome(tables, facts, arrays={"members": SmallArray(members, ("member",))})

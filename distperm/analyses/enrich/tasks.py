@@ -26,7 +26,7 @@ def as_numbers(against: np.ndarray) -> np.ndarray:
 class ScoredRows(NamedTuple):
     r: Joined
     """Each row's share of its gene's."""
-    index: Joined
+    tile_index: Joined
     total: Summed
     """The profile of all genes. Its additions are exact."""
 
@@ -120,7 +120,7 @@ class ShuffledSamples:
         wanted = np.flatnonzero(np.isin(gene_of_row, np.concatenate(members)))
         sums, n = np.zeros((len(members), *scored.total.shape)), len(scored.total)
         for part in slices(len(wanted), max(1, TASK_CELLS // self.tiles.shape[1])):
-            block, genes = self.tiles.read(scored.index, wanted[part], slice(None)), gene_of_row[wanted[part]]
+            block, genes = self.tiles.read(scored.tile_index, wanted[part], slice(None)), gene_of_row[wanted[part]]
             for total, own in zip(sums, members, strict=True):
                 rows = block[np.isin(genes, own, kind="table")]
                 total += profile(rows[:, :n], rows[:, n:] if scored.total.ndim == 2 else None)
