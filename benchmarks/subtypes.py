@@ -11,9 +11,9 @@ def _timed(genes, cases):
     values = np.random.default_rng(SEED).normal(size=(genes, cases + 30))
     values[:, :cases] += 3 * (np.arange(genes)[:, None] % 6 == np.arange(cases) % 3)
     outliers = run(values, cases, method="fixed", permutations=16)
-    distperm.subtypes(outliers, max_q=1, bootstraps=10, shuffles=40, quiet=True)
+    distperm.subtypes(outliers, model="tree", max_q=1, bootstraps=10, shuffles=40, quiet=True)
     outliers.genes["p_value"] = 0.0  # Select every gene.
-    result = distperm.subtypes(outliers, quiet=True)
+    result = distperm.subtypes(outliers, model="tree", quiet=True)
     return result, {
         "bootstraps, s": result.run["timings"]["Bootstrap"],
         "with both p-values, s": result.run["timings"]["Total"],

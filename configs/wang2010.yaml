@@ -15,6 +15,7 @@ analyses:
   classes:
     command: subtypes
     outliers: outlier-genes
+    model: tree
     statistic: lsoss
     max_p: 0.05
     bootstraps: 5000

@@ -14,6 +14,7 @@ from scipy import stats
 
 import distperm
 from distperm.stats.clustering import nulls
+from distperm.stats.clustering.classes import choose_classes
 from distperm.stats.clustering.tree import SHARED, count_returns, grow_tree, members, pack, resampled_genes
 from validation import classes
 
@@ -73,6 +74,20 @@ def test_planted_classes_are_recovered(seed):
     assert classes.planted(seed)[0] >= 0.9
 
 
+def test_no_class_is_nearly_everyone_once_the_others_are_assigned():
+    calls = np.zeros((200, 50), bool)
+    calls[:30, :20] = True
+    tree = tree_of(calls)
+    row = [sorted(own) for own in members(tree)].index(list(range(20)))
+    p_values = np.where(np.arange(49) == row, 0.001, 1)
+    assert choose_classes(calls, tree, p_values) == [row]
+    calls[:29, 20:41] = True
+    calls[30:] = np.random.default_rng(0).random((170, 50)) < 0.4
+    calls[30:, 20:41] = False
+    calls[30:, 41:] = True
+    assert choose_classes(calls, tree, p_values) == []
+
+
 def test_false_alarms():
     assert sum(map(classes.structureless_alarm, range(200))) <= 15
     significant, distinct = np.sum([classes.continuum_alarms(seed, 2, 1) for seed in range(30)], axis=0)
@@ -86,8 +101,10 @@ def test_the_demo_and_the_files_of_subtypes(cli):
     assert "recovered 120 of 120" in said
     assert cli("demo --out demo").count("up to date") == 4
 
-    result, calls = distperm.open_result("demo/subtypes"), distperm.open_result("demo/outliers").matrix("calls")
-    samples = pd.read_parquet("demo/subtypes/samples.parquet")
+    shown = "--samples demo/data/samples.tsv --show-columns planted_class"
+    cli(f"subtypes demo/outliers --model tree --max-q 0.05 {shown} --out tree")
+    result, calls = distperm.open_result("tree"), distperm.open_result("demo/outliers").matrix("calls")
+    samples = pd.read_parquet("tree/samples.parquet")
     for name, core in samples[samples["core"]].groupby("subtype"):
         shared = calls.loc[result.tables["selected"]["gene"], core["sample"]].all(axis=1)
         assert (
@@ -98,10 +115,11 @@ def test_the_demo_and_the_files_of_subtypes(cli):
             samples[f"coverage_{name}"], calls.loc[shared.index[shared], samples["sample"]].mean()
         )
     assert sorted(result.classes["planted_class in all"]) == ["26 C", "27 A", "27 B"]
-    newick = Path("demo/subtypes/tree.nwk").read_text()
+    newick = Path("tree/tree.nwk").read_text()
+    assert newick == Path("demo/subtypes/tree.nwk").read_text()
     assert (newick.count("'"), newick.count("("), newick.count(")1/0.002/0.002")) == (160, newick.count(")"), 3)
 
-    again = distperm.subtypes("demo/outliers", max_q=0.05, workers=1, quiet=True)
+    again = distperm.subtypes("demo/outliers", model="tree", max_q=0.05, workers=1, quiet=True)
     pd.testing.assert_frame_equal(again.tables["subtrees"], result.tables["subtrees"], check_exact=True)
     assert "needs a result of `outliers`" in cli("subtypes demo/explain --out other", status=2)
     assert "no statistic 'copa'" in cli("subtypes demo/outliers --statistic copa --out other", status=2)
@@ -110,10 +128,11 @@ def test_the_demo_and_the_files_of_subtypes(cli):
 @pytest.mark.parametrize(
     ("limit", "message"), [("--max-p 1e-30", "No gene is selected"), ("--max-p 1", "No class is significant")]
 )
-def test_finding_nothing_is_said(cli, cohort, limit, message):
+@pytest.mark.parametrize("model", ["mixture", "tree"])
+def test_finding_nothing_is_said(cli, cohort, limit, message, model):
     cohort.expression.drop(cohort.expression.index[1::10]).to_csv("e.tsv", sep="\t")
     cli("outliers e.tsv --samples s.tsv --group status --case tumour --statistic copa --no-report --out outliers")
-    assert message in cli(f"subtypes outliers {limit} --out classes")
+    assert message in cli(f"subtypes outliers {limit} --model {model} --out classes")
     assert message in Path("classes/report.html").read_text()
     result = distperm.open_result("classes")
     assert (result.samples["subtype"].isna().all(), len(result.samples), len(result.signatures)) == (True, 24, 0)

@@ -1,4 +1,4 @@
-"""Recovery of planted classes, and false alarms of `subtypes`."""
+"""Recovery of planted classes, and false alarms of `subtypes --model tree`."""
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ def whole_chain(values, cases, **options):
     found = distperm.outliers(
         values, samples=sheet, group="case", case=True, method="fixed", permutations=400, quiet=True
     )
-    return distperm.subtypes(found, quiet=True, **{"bootstraps": 1, "shuffles": 199} | options)
+    return distperm.subtypes(found, quiet=True, **{"model": "tree", "bootstraps": 1, "shuffles": 199} | options)
 
 
 def planted(seed, sizes=(20, 15, 10), penetrance=0.95):

@@ -1,6 +1,6 @@
 """Named lazy matrices over one set of samples."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from distperm.data.cohort import Cohort
+from distperm.data.fitted import Applied
 from distperm.data.genes import find_genes
 from distperm.data.lazy import LazyMatrix, SideBySide
 from distperm.data.passes import reorder
@@ -38,6 +39,8 @@ class Dataset:
     cohort: Cohort
     samples: Selection
     matrices: Mapping[str, Measurement]
+    history: Sequence[Applied] = ()
+    """The steps that the expression has been through."""
 
     @classmethod
     def of(cls, cohort: Cohort, selection: Selection) -> Self:
@@ -78,9 +81,11 @@ class Dataset:
 
     def preprocessed(self) -> Self:
         """Apply each matrix's quality mask, reference and steps."""
-        return replace(self, matrices={option: self._preprocess(option) for option in self.matrices})
+        done = {option: self._preprocess(option) for option in self.matrices}
+        matrices = {option: self.matrices[option]._replace(values=values) for option, (values, _) in done.items()}
+        return replace(self, matrices=matrices, history=done["expression"][1])
 
-    def _preprocess(self, option: str) -> Measurement:
+    def _preprocess(self, option: str) -> tuple[LazyMatrix, list[Applied]]:
         measurement, prefix = self.matrices[option], self.cohort.options.prefix_of(option)
         own, values = self.cohort.options.of_matrix(prefix), measurement.values
         for limit in own.quality_mask:
@@ -89,9 +94,7 @@ class Dataset:
         if own.reference is not None:
             values = values.then(partial(divide_by, self._companion(own.reference, f"{prefix}reference", measurement)))
         steps = list(map(parse_step, own.preprocess))
-        return measurement._replace(
-            values=preprocess(self.plan, values, steps, measurement.name, is_expression=not prefix)
-        )
+        return preprocess(self.plan, values, steps, measurement.name, is_expression=not prefix)
 
     def _companion(self, source: Any, option: str, main: Measurement) -> LazyMatrix:
         cohort = self.cohort

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from distperm.data.fitted import Applied
 from distperm.data.lazy import Block, LazyMatrix, Rows
 from distperm.data.passes import by_samples, facts_of, tile
 from distperm.data.quantile_normalisation import normalise_quantiles
@@ -99,13 +100,29 @@ def _wait_for(_check: Ref[list[str]], _block: Block, _rows: Rows) -> None:
     """A step that only makes the matrix's readers wait for a check."""
 
 
-def preprocess(plan: Plan, matrix: LazyMatrix, steps: Sequence[Term], name: str, *, is_expression: bool) -> LazyMatrix:
+def _by_whole_samples(plan: Plan, matrix: LazyMatrix, step: Term, name: str, floors: frozenset[float]) -> LazyMatrix:
+    matrix = tile(plan, matrix.then(note_before_offsets))
+    matrix = replace(matrix, facts=plan.derive(_checked, matrix.facts, name))
+    if step.name == "center-samples":
+        medians = by_samples(plan, "medians", matrix, _medians_and_floors, _Medians)
+        offsets = plan.derive(_sample_offsets, medians, name, floors, int(np.prod(matrix.shape)))
+        return matrix.then(partial(_subtract, offsets))
+    if step.name == "cpm":
+        totals = by_samples(plan, "totals", matrix, _totals, _Totals)
+        return matrix.then(partial(_per_million, plan.derive(_library_sizes, totals, name)))
+    return normalise_quantiles(plan, matrix)
+
+
+def preprocess(
+    plan: Plan, matrix: LazyMatrix, steps: Sequence[Term], name: str, *, is_expression: bool
+) -> tuple[LazyMatrix, list[Applied]]:
     """Add the stages that the steps need. Steps after the last of those stay in the matrix, for its readers to apply.
 
     Only an expression matrix gets a pass to check its last logarithm. For any other, call `check_logarithms`.
     """
-    floors, unchecked = {0.0}, False
+    floors, unchecked, history = {0.0}, False, []
     for step in steps:
+        before = matrix
         if step.name in BY_GENES:
             matrix = matrix.then(partial(BY_GENES[step.name], *step.numbers))
             # Follow the values at which a silent gene would now lie.
@@ -114,18 +131,10 @@ def preprocess(plan: Plan, matrix: LazyMatrix, steps: Sequence[Term], name: str,
             elif step.name.startswith("log2"):
                 shifted = (floor + (step.name == "log2p1") for floor in floors)
                 floors, unchecked = {0.0, *(float(np.log2(floor)) for floor in shifted if floor > 0)}, True
-            continue
-        matrix, unchecked = tile(plan, matrix.then(note_before_offsets)), False
-        matrix = replace(matrix, facts=plan.derive(_checked, matrix.facts, name))
-        if step.name == "center-samples":
-            medians = by_samples(plan, "medians", matrix, _medians_and_floors, _Medians)
-            known, cells = frozenset(floors if is_expression else ()), int(np.prod(matrix.shape))
-            matrix = matrix.then(partial(_subtract, plan.derive(_sample_offsets, medians, name, known, cells)))
-        elif step.name == "cpm":
-            totals = by_samples(plan, "totals", matrix, _totals, _Totals)
-            matrix = matrix.then(partial(_per_million, plan.derive(_library_sizes, totals, name)))
         else:
-            matrix = normalise_quantiles(plan, matrix)
+            known = frozenset(floors if is_expression else ())
+            matrix, unchecked = _by_whole_samples(plan, matrix, step, name, known), False
+        history.append(Applied(step, before, matrix))
     facts = matrix.facts
     if is_expression and unchecked:
         chunks = plan.chunks(matrix.shape[0])
@@ -135,4 +144,4 @@ def preprocess(plan: Plan, matrix: LazyMatrix, steps: Sequence[Term], name: str,
     if is_expression and facts is not None:
         plan.note(check := plan.derive(check_logarithms, facts, name))
         matrix = matrix.then(partial(_wait_for, check))
-    return matrix
+    return matrix, history

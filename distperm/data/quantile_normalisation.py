@@ -94,6 +94,13 @@ def _look_up(ranks: np.ndarray, counts: np.ndarray, target: np.ndarray) -> np.nd
     return values
 
 
+def to_target(sample: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Normalise one more sample to a cohort's target."""
+    count, ranks = (~np.isnan(sample)).sum(), np.full(len(sample), -1, np.int32)
+    _rank(sample.copy(), np.argsort(sample)[:count], ranks)
+    return np.asarray(_look_up(ranks.reshape(-1, 1), np.array([count]), target)[:, 0])
+
+
 @dataclass(frozen=True)
 class _Normalised(Tiled):
     @property

@@ -1,5 +1,6 @@
 """A config: several analyses, with what they share."""
 
+import operator
 import re
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
@@ -88,7 +89,8 @@ def _analysis(
     if misplaced := (own.keys() | defaults.keys()) & {"out", "cluster", "workers"}:
         raise InputError(f"{min(misplaced)!r} belongs at the top of the file.")
     inherited = model.model_fields.keys() - set(model.marked(Mark.OWN))
-    values = anchor_paths({key: value for key, value in defaults.items() if key in inherited} | own, model, origin)
+    join = getattr(model, "in_config", operator.or_)
+    values = anchor_paths(join({key: value for key, value in defaults.items() if key in inherited}, own), model, origin)
     needs = []
     for option in own.keys() & model.marked(Mark.RESULT):
         sources = as_list(values[option])

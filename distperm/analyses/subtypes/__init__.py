@@ -1,6 +1,6 @@
-"""Which cases share their outlier genes? (Wang and Rekaya 2010)"""
+"""Do the cases fall into subtypes? By a mixture, or by the tree of Wang and Rekaya 2010."""
 
-from distperm.analyses.subtypes.columns import SAMPLES, SIGNATURES
+from distperm.analyses.subtypes.columns import CLASSES, SAMPLES, SIGNATURES
 from distperm.analyses.subtypes.options import SubtypesOptions
 from distperm.runs.analysis import Analysis
 
@@ -8,5 +8,5 @@ ANALYSIS = Analysis(
     SubtypesOptions,
     f"{__name__}.plan:plan_subtypes",
     f"{__name__}.result:Subtypes",
-    {"samples": SAMPLES, "signatures": SIGNATURES},
+    {"samples": SAMPLES, "classes": CLASSES, "signatures": SIGNATURES},
 )

@@ -11,7 +11,7 @@ from distperm.runs.outcome import Outcome, SmallArray
 from distperm.runtime.plan import Plan
 from distperm.runtime.records import Summed
 
-_AXES = "input_row", "sample"
+AXES = "input_row", "sample"
 _DESIGN = "stratum", "covariate", "covariates", "is_categorical"
 
 
@@ -31,12 +31,12 @@ def keep_expression(
     values = source.array("expression")
     shape = values.shape[0], int(is_case.sum())
     plan.choose_sizes(shape, getattr(values, "chunks", (0,))[0], chunk_genes)
-    kept = plan.output("expression", shape, float, _AXES)
+    kept = plan.output("expression", shape, float, AXES)
     copied = plan.stage("copy", "Copying", partial(_copy, values, is_case, kept), plan.chunks(shape[0]), _Copied)
 
     def add_to(outcome: Outcome) -> None:
         plan.compute(copied)
-        outcome.outputs, outcome.output_dimensions = {"expression": kept}, {"expression": _AXES}
+        outcome.outputs, outcome.output_dimensions = {"expression": kept}, {"expression": AXES}
         outcome.tables["tested"] = source.ranked(statistic).filter(["row", "gene", "symbol"]).reset_index(drop=True)
         for name in filter(source.arrays.__contains__, _DESIGN):
             array = source.arrays[name][...]

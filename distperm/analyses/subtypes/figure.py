@@ -1,4 +1,4 @@
-"""The figure of `subtypes`: the tree over the calls."""
+"""The figure of the tree over the calls."""
 
 from typing import Any
 
@@ -7,15 +7,14 @@ import pandas as pd
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 
+from distperm.analyses.subtypes.strips import class_colours, draw_strips, name_cases
 from distperm.errors import InputError
-from distperm.report.style import GREY, INK, PALETTE, as_typed
+from distperm.report.style import GREY, INK
 from distperm.runs.result import BaseResult
 from distperm.stats.clustering.tree import members
 
-_NAMED_CASES, _LABELLED_NODES, _MOST_LEVELS = 60, 14, 8
-_LEVEL_COLOURS = ("#3d3d3d", "#e0b94b", "#7fc4c9", "#9c6b4e", "#c9a3d4", "#5f7d4f", "#f0a390", "#8c9bd1")
+_LABELLED_NODES = 14
 
 
 def _draw_branches(panel: Any, subtrees: pd.DataFrame, order: list[int], colours: dict[int, str]) -> None:
@@ -43,12 +42,12 @@ def _draw_branches(panel: Any, subtrees: pd.DataFrame, order: list[int], colours
 def tree(result: BaseResult) -> Figure:
     """Cases in tree order, with bootstrap support. Below are their classes (pale if assigned) and outlier calls."""
     if "calls" not in result.arrays:
-        raise InputError("No gene was selected, so there is no tree to draw.")
-    subtrees, samples, sheet = result.tables["subtrees"], result.tables["samples"], result.tables["sheet"]
+        raise InputError("This result has no outlier calls, so there is no tree to draw.")
+    subtrees, sheet = result.tables["subtrees"], result.tables["sheet"]
     cases = members(subtrees[["left", "right"]].to_numpy())
     order, calls = cases[-1], result.array("calls")[:]
     roots = subtrees["subtype"].dropna()
-    tints = {found["subtype"]: PALETTE[index % len(PALETTE)] for index, found in enumerate(result.run["classes"])}
+    tints = class_colours(result)
     colours = {
         row: tints[name]
         for root, name in roots.items()
@@ -60,19 +59,7 @@ def tree(result: BaseResult) -> Figure:
     top, strips, image = figure.subplots(3, sharex=True, height_ratios=[5, 0.45 * (1 + sheet.shape[1]), 8])
     _draw_branches(top, subtrees, order, colours)
 
-    classes = np.array([to_rgb(tints.get(name, "white")) for name in samples["subtype"].fillna("")])
-    rows, legend = [np.where(samples[["core"]], classes, 0.6 + 0.4 * classes)], []
-    for column in sheet:
-        levels = dict(
-            zip(sheet[column][sheet[column] != ""].value_counts().index[:_MOST_LEVELS], _LEVEL_COLOURS, strict=False)
-        )
-        rows.append(np.array([to_rgb(levels.get(value, "white")) for value in sheet[column]]))
-        legend += [
-            Patch(color=colour, label=f" {as_typed(str(column))}: {as_typed(level)}")
-            for level, colour in sorted(levels.items())
-        ]
-    strips.imshow(np.array(rows)[:, order], aspect="auto", interpolation="nearest")
-    strips.set_yticks(range(len(rows)), ["class", *map(as_typed, sheet.columns)])
+    draw_strips(figure, strips, result, order)
 
     pixels, first = np.where(calls[:, :, None], to_rgb("#c3cad0"), 1.0), np.full(len(calls), len(order))
     for root, name in roots.items():
@@ -81,13 +68,7 @@ def tree(result: BaseResult) -> Figure:
         first[signature] = np.minimum(first[signature], order.index(cases[root][0]))
     centres = (calls * np.argsort(order)).sum(axis=1) / np.maximum(calls.sum(axis=1), 1)
     image.imshow(pixels[np.lexsort((centres, first))][:, order], aspect="auto", interpolation="nearest")
-    image.set(
-        ylabel=f"{len(calls):,} genes, signatures in colour", yticks=[], xticks=[], xlabel=f"{len(order):,} cases"
-    )
-    if len(order) <= _NAMED_CASES:
-        image.set_xticks(range(len(order)), [as_typed(samples["sample"][case]) for case in order], rotation=90)
-    for panel in (top, strips, image):
-        panel.tick_params(labelsize=8, bottom=False)
-    if legend:
-        figure.legend(handles=legend, loc="outside lower center", ncols=min(len(legend), 5), fontsize=8, frameon=False)
+    image.set(ylabel=f"{len(calls):,} genes" + ", signatures in colour" * bool(len(roots)), yticks=[])
+    name_cases(image, result, order)
+    top.tick_params(labelsize=8, bottom=False)
     return figure

@@ -11,31 +11,38 @@ from distperm.runs.tested import Tested
 if TYPE_CHECKING:
     from distperm.report.page import Report
 
+_UNADJUSTED = {"options": {"strata": None, "covariates": ()}}
+
 
 class Subtypes(BaseResult):
     """The result of `subtypes`."""
 
-    shown = ("samples.parquet", "samples.tsv", "signatures.parquet", "signatures.tsv", "tree.nwk")
+    shown = (
+        *(f"{table}.{kind}" for table in ("samples", "classes", "signatures") for kind in ("parquet", "tsv")),
+        "tree.nwk",
+    )
     choice = "subtype"
 
     @property
     def samples(self) -> pd.DataFrame:
-        """Each case's class, whether it is a core member, and its coverage of each signature."""
+        """Each case's class, its memberships, whether it is a core member, and its coverage of each signature."""
         return self.tables["samples"]
 
     @property
     def signatures(self) -> pd.DataFrame:
-        """The genes that are outliers in all core members of each class."""
+        """Each class's marker genes or, by the tree, the genes that are outliers in all its core members."""
         return self.tables["signatures"]
 
     @property
     def classes(self) -> pd.DataFrame:
-        """Each class's size, support and p-values."""
-        return pd.DataFrame(self.run["classes"])
+        """Each class's size, whether it is distinct, and its p-values."""
+        return self.tables["classes"] if "classes" in self.tables else pd.DataFrame(self.run["classes"])
 
     @property
     def newick(self) -> str:
         """The tree of cases, whose inner nodes are labelled `support/p_value/p_gaussian`."""
+        if "tree.nwk" not in self.texts:
+            raise InputError("This result has no tree, which needs the calls of `outliers` in at most 10,000 cases.")
         return self.texts["tree.nwk"]
 
     def tested_against(self, subtype: str | None = None, /) -> Tested:
@@ -56,13 +63,14 @@ class Subtypes(BaseResult):
             self.tables["tested"],
             self.arrays["expression"],
             is_member.loc[self.arrays["sample"][:].tolist()].to_numpy(),
-            stored_adjustment(BaseResult(self.run["source"], {}, self.arrays)),
+            stored_adjustment(BaseResult(self.run.get("source", _UNADJUSTED), {}, self.arrays)),
             caveat="The subtypes were found in this same expression, so these p-values describe them, and do not "
             "confirm them.",
         )
 
     def question(self) -> str:
-        return "Which cases share their outlier genes?"
+        is_mixture = self.run["options"].get("model") == "mixture"
+        return "Do the cases fall into distinct subtypes?" if is_mixture else "Which cases share their outlier genes?"
 
     def answer(self) -> list[str]:
         return list(self.run["findings"])

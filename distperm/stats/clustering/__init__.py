@@ -1,1 +1,1 @@
-"""Clustering cases by the outlier genes that they share."""
+"""Classes of cases: by a mixture of Gaussians, or by the outlier genes that they share."""

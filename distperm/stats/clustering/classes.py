@@ -19,7 +19,8 @@ def choose_classes(calls: np.ndarray, tree: np.ndarray, p_values: np.ndarray) ->
     case make one class of nearly everyone.
 
     One is passed over if it overlaps a class, or is only more of one: if its members carry that class's
-    signature a quarter of the way from the rate of the typical other case to fully.
+    signature a quarter of the way from the rate of the typical other case to fully. So is one that would be
+    nearly all the cases, once the others were assigned to it.
     """
     cases = members(tree)
     chosen: list[int] = []
@@ -27,7 +28,11 @@ def choose_classes(calls: np.ndarray, tree: np.ndarray, p_values: np.ndarray) ->
     weights = -np.log(np.maximum(calls.mean(axis=1), 1 / calls.shape[1]))
     surprise = np.array([len(cases[row]) * weights[calls[:, cases[row]].all(axis=1)].sum() for row in candidates])
     for row in candidates[np.argsort(-surprise, kind="stable")].tolist():
-        if not any(_repeats(calls, cases[row], cases[earlier]) for earlier in chosen):
+        if any(_repeats(calls, cases[row], cases[earlier]) for earlier in chosen):
+            continue
+        cores = [cases[each] for each in (*chosen, row)]
+        assigned = assign(calls, cores, [calls[:, core].all(axis=1) for core in cores])
+        if np.bincount(assigned[assigned >= 0]).max() <= _LARGEST_SHARE * calls.shape[1]:
             chosen.append(row)
     return chosen
 
