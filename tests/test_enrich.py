@@ -194,6 +194,15 @@ def test_a_cause_of_cis(complete):
             enrich(source, cause=cause)
 
 
+def test_a_locus_of_trans(complete):
+    genes = pd.DataFrame({"gene": complete.by.index, "chromosome": np.arange(60) // 20 + 1, "start": range(1, 61)})
+    options = {"annotation": genes, "adjust": "none", "permutations": 20, "quiet": True, "workers": 1}
+    found = enrich(distperm.trans(complete.expression, copy_number=complete.by, **options), locus="G3")
+    elsewhere = complete.expression[20:]
+    assert len(found.ranking) == 40
+    assert_scores(found, elsewhere.index, literal_r(elsewhere.to_numpy(), complete.by.loc["G3"]))
+
+
 def test_a_subtype_needs_no_other_folder(tmp_path):
     rng = np.random.default_rng(4)
     values, sheet = rng.normal(size=(80, 50)), pd.DataFrame({"kind": ["case"] * 30 + ["other"] * 20})
@@ -296,6 +305,7 @@ def test_gmt_files_as_they_are_saved(cases, tmp_path):
         ("a\t\tG1".encode("utf-16"), {}, "not UTF-8"),
         (b"a\t\tTP53\tMYC", {}, "No genes in common"),
         (b"a\t\tG1", {}, "they have 1 to 1"),
+        (b"a\t\tG1", {"min_size": 60}, "tested only 60 genes"),
         (b"a\t\tG1\tG2", {"locus": "G1"}, "--locus does not apply to a result of `outliers`"),
     ],
 )

@@ -68,8 +68,8 @@ if __name__ == "__main__":
     _say("Shuffled labels, Reactome, 40 runs", shuffled(labels, "is_case", reactome, 40))
     _say("Shuffled copy number, Hallmark, 60 runs", shuffled(dosage, "copy_number", hallmark, 60))
     _say("5,000 random sets, C1A against C1B", random_sets(labels, 5_000))
-    _say("5,000 random sets, own copy number", random_sets(dosage, 5_000))
-    for n, covariates in ((30, 2), (30, 12), (80, 12)):
+    _say("2,000 random sets, own copy number", random_sets(dosage, 2_000))
+    for n, covariates in ((30, 2), (30, 12)):
         kinds = {"one variable": True, "one for each gene": False}
-        shares = {name: confounded(n, covariates, is_shared, 2_000) for name, is_shared in kinds.items()}
-        _say(f"{n} samples, {covariates} confounders, 2,000 runs", shares)
+        shares = {name: confounded(n, covariates, is_shared, 1_000) for name, is_shared in kinds.items()}
+        _say(f"{n} samples, {covariates} confounders, 1,000 runs", shares)

@@ -37,6 +37,11 @@ def match_sets(tested: pd.DataFrame, n_rows: int, options: EnrichOptions, narrat
     for better in (rows[column] for column in ("ensembl", "symbol") if column in rows):
         names = better.where(better != "", names)
     genes, numbers = np.unique(names.to_numpy(str), return_inverse=True)
+    if len(genes) <= options.min_size:
+        raise InputError(
+            f"The result tested only {counted(len(genes), 'gene')}, and a set of {options.min_size:,} needs others to "
+            "be compared with. Repeat its run on all genes, or lower --min-size."
+        )
     gene_of_row = np.full(n_rows, -1)
     gene_of_row[tested["row"]] = numbers
     if len(genes) < len(rows):
