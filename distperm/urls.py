@@ -4,7 +4,7 @@ import re
 
 _IN_TEXT = re.compile(r"(\b[a-z][a-z0-9+.-]*://)([^/\s]*@)?([^?\s]*)(\?\S*)?")
 _CHAINED = re.compile(r"::(?=\w+://)")
-_HOST = re.compile(r"(\[[^]]*]|[^:]*)(:\d*)?")
+_HOST = re.compile(r"(\[[^]]*]|[^:]*)(:\d+)?")
 _USER = re.compile(r"([^@]*(?:@[^?]*)?)@")
 _secrets: dict[str, str] = {}
 """The secret parts of the URLs seen so far, each with what stands in its place."""
@@ -21,7 +21,9 @@ def _without_secrets(url: str) -> str:
         return url
     authority = re.split("[/?]", rest, maxsplit=1)[0]
     # A password may hold a raw / or ?, which leaves a first part that is no host and port.
-    has_user = "@" in authority or not _HOST.fullmatch(authority)
+    # A port followed by an @ in the path cannot be told from a password that starts with digits.
+    is_doubtful = re.fullmatch(r"[^:[]*:\d*", authority) and "@" in rest.partition("?")[0]
+    has_user = "@" in authority or is_doubtful or not _HOST.fullmatch(authority)
     user = found[1] if has_user and (found := _USER.match(rest)) else ""
     address, _, query = rest.removeprefix(f"{user}@").partition("?")
     if user:

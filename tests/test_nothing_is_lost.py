@@ -54,6 +54,9 @@ def test_an_older_run_json_costs_no_run(cli, history):
 def test_only_keep_runs_shortens_a_history(cli, history):
     assert "--keep-runs" in cli(f"{COMMAND} --overwrite --seed 4")
     before = runs()
+    cli(f"{COMMAND} --overwrite --seed 6")
+    assert runs()[:-1] == before
+    before = runs()
     assert history.items() <= contents("out/runs").items()
     cli(f"{COMMAND} --history --keep-runs 2 --seed 5")
     assert runs()[:-1] == before[-1:]
@@ -226,3 +229,42 @@ def test_damaged_working_files_are_made_again(cli, cohort, interrupt, pattern):
     assert "made again" in cli(COMMAND)
     assert_same(distperm.open_result("out"), distperm.explain("e.tsv", by="c.tsv", label="above:0.5", quiet=True))
     pd.testing.assert_frame_equal(distperm.open_result("out").matrix("expression"), cohort.expression)
+
+
+def test_a_cluster_that_cannot_start_costs_no_checkpoint(cli, cohort, interrupt, monkeypatch):
+    interrupt(COMMAND)
+    monkeypatch.delenv("SLURM_JOB_ID", raising=False)
+    cli(f"{COMMAND} --cluster slurm-allocation", status=2)
+    assert "resuming" in cli(COMMAND)
+
+
+def test_another_analysis_keeps_a_copy_that_it_reads(cli, cohort):
+    cli(f"{OUTLIERS} --out o")
+    cli("subtypes o --out out --no-report --bootstraps 50 --shuffles 50")
+    assert "which this run reads" in cli(f"{COMMAND} --samples out/samples.tsv --overwrite", status=2)
+    cli("ingest e.tsv --out e.zarr")
+    assert "would lie in the input" in cli("explain e.zarr --by c.tsv --out e.zarr/out", status=2)
+
+
+def test_an_analysis_waits_for_one_whose_path_it_names(cli, cohort):
+    for statistic in ("t", "os"):
+        Path("run.yaml").write_text(
+            "out: out\nworkers: 2\nhistory: true\nno_report: true\nanalyses:\n"
+            f"  o: {{command: outliers, expression: e.tsv, samples: s.tsv, group: status, case: tumour, statistic: {statistic}}}\n"  # noqa: E501
+            "  s: {command: subtypes, outliers: ./out/o, bootstraps: 50, shuffles: 50}"
+        )
+        results = distperm.run("run.yaml", quiet=True)
+        assert results["s"].run["source"]["run_id"] == results["o"].run["run_id"]
+
+
+def test_analyses_side_by_side_mend_a_shared_input(cli, cohort):
+    config = "out: out\nworkers: 4\nhistory: true\nno_report: true\nanalyses: {a: {}, b: {}, c: {}, d: {}}\n"
+    for seed in (1, 2):
+        Path("run.yaml").write_text(
+            f"{config}defaults: {{command: explain, expression: e.tsv, by: c.tsv, seed: {seed}}}"
+        )
+        results = distperm.run("run.yaml", quiet=True)
+        for path in Path("out").glob(".scratch/inputs/*/values/c/0/0"):
+            damage(path)
+    for result in results.values():
+        assert_same(result, distperm.explain("e.tsv", by="c.tsv", seed=2, quiet=True))

@@ -1,10 +1,11 @@
 """A URL's password or signature reaches no file, message or exception."""
 
+import re
 import traceback
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import distperm
@@ -19,9 +20,10 @@ URLS = [
 
 @given(st.text("ab1 '\"@/?#:%&=", max_size=8), st.text("ab1 '\"@/?:%&=", max_size=8))
 def test_any_secret_is_cut_out(password, query):
-    url = f"https://user:x{password}SECRET@example.org:8080/a b/e.tsv?k={query}SECRET"
+    url = f"https://user:{password}SECRET@example.org:8080/a b/e.tsv?k={query}SECRET"
+    assume(not re.match(r"\d+(/[^@]*)?\?", password))  # That is a port and a query.
     assert "SECRET" not in public_name(url) + redact(f"Cannot read {url}, so stop.")
-    if "?" not in password.partition("@")[2]:  # Otherwise the rest reads as a host and a query.
+    if "?" not in password:  # Otherwise the rest reads as a host and a query.
         assert public_name(url) == "https://example.org:8080/a b/e.tsv"
 
 

@@ -42,6 +42,7 @@ class Loader:
         key = ParsedInputs.key(
             map(self.content, sources), reading.model_dump(), names, self.content(options.annotation)
         )
+        key = self.parsed.sound_key(key) if self.parsed else key
         self.used.append(key)
         target = self.parsed.store(key) if self.parsed else None
         with self.plan.timed("Reading"), self.parsed.locks[key] if self.parsed else nullcontext():

@@ -19,11 +19,23 @@ class ParsedInputs:
         self._folder = scratch / "inputs"
         self.locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
         """Hold a store's while it may be written."""
+        self._damaged: set[str] = set()
 
     @staticmethod
     def key(contents: Iterable[str | None], *details: Any) -> str:
         """An unknown content gives a key of its own."""
         return digest([VERSION, FORMAT, [content or uuid.uuid4().hex for content in contents], *details])
+
+    def give_up(self, key: str) -> None:
+        """Have a damaged store made again under another key, since other analyses may be reading or mending it."""
+        self._damaged.add(key)
+
+    def sound_key(self, key: str) -> str:
+        return self.sound_key(f"{key}-again") if key in self._damaged else key
+
+    @staticmethod
+    def first_key(key: str) -> str:
+        return key.partition("-")[0]
 
     def store(self, key: str) -> Place:
         return self._folder / f"{key}.zarr"

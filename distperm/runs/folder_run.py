@@ -65,7 +65,8 @@ class FolderRun:
                     self._keep_parsed(record["ingested"])
                 if record is history.current:
                     self._narrator.say(f"{folder.place} is up to date: the inputs and options are unchanged.")
-                folder.publish(record, self._shown)
+                if (edited := folder.publish(record, self._shown)) and record is not history.current:
+                    self._narrator.warn(f"{examples(edited)} in {folder.place} was edited, so it is not renewed.")
                 result: BaseResult = self._analysis.result.read(folder.place.url)
                 if not options.no_report and not (folder.run(record["run_id"]) / "report.html").exists():
                     self._try_report(result, on_worker=record is not history.current and not self._executor.in_process)
@@ -82,10 +83,13 @@ class FolderRun:
         given = [source for name in self._options.marked(Mark.RESULT) for source in self._options.sources(name)]
         paths = [source.path if isinstance(source, BaseResult) else source for source in given]
         results, out = [Place.of(path) for path in paths if isinstance(path, str)], self._folder.place
-        replaced = [out / name for name in ("runs", ".scratch", *self._shown)]
+        replaced = [out / name for name in ("runs", ".scratch", *self._shown, *self._folder.copies())]
         for place in (*results, *(listing.place for listing, _ in self._identity.listings)):
             if any(map(place.lies_in, replaced)) or (place in results and (place / "runs").lies_in(replaced[0])):
                 raise InputError(f"{out} holds {place}, which this run reads. Choose another --out.")
+            for written in (out, self._folder.scratch):
+                if place not in results and written.lies_in(place):
+                    raise InputError(f"{written} would lie in the input {place}, and change it. Choose another place.")
 
     def _keep_parsed(self, keys: list[str]) -> None:
         if not self._is_shared:  # A config tidies its own, once all its analyses have ended.
@@ -107,27 +111,25 @@ class FolderRun:
         while True:
             run_id, narrator.notes, narrator.warnings = history.choose_run(), [], []
             workspace = Workspace(folder.run(run_id), folder.scratch / run_id)
+            is_resumed = folder.has_checkpoints(run_id)
             loader = Loader(Plan(self._executor, narrator, workspace), self._parsed, self._identity.content)
             try:
                 outcome = self._attempt(loader, workspace.store)
             except DamageError as error:
-                cached = next(
-                    (store for store in map(self._parsed.store, loader.used) if error.place.lies_in(store)), None
-                )
-                if cached in damaged or not (
-                    cached or any(map(error.place.lies_in, (workspace.run, workspace.scratch)))
-                ):
+                key = next((key for key in loader.used if error.place.lies_in(self._parsed.store(key))), None)
+                is_ours = key or any(map(error.place.lies_in, (workspace.run, workspace.scratch)))
+                if not is_ours or (key and ParsedInputs.first_key(key)) in damaged:
                     raise
-                damaged.add(cached)
+                damaged.add(key and ParsedInputs.first_key(key))
                 narrator.say(f"{error.place} is damaged, so it is made again.")
-                if cached:
-                    cached.remove()
+                if key:
+                    self._parsed.give_up(key)
                 else:
                     folder.discard(run_id)
                 continue
             except InputError as error:
-                # Resuming would only meet the same error, unless it was a file that could not be opened.
-                if not (isinstance(error.__context__, OSError) and folder.has_checkpoints(run_id)):
+                # Resuming would only meet the same error, unless an earlier attempt did not, or a file failed to open.
+                if not is_resumed and not (isinstance(error.__context__, OSError) and folder.has_checkpoints(run_id)):
                     self._give_up(run_id, loader, history, is_stale=bool(self._identity.edited(self._executor)))
                 raise
             if edited := self._identity.edited(self._executor):
@@ -162,7 +164,7 @@ class FolderRun:
                 self._narrator.say(f"Kept {kept} in {folder.place}/runs; --keep-runs limits them.")
         record = describe_run(options, loader.plan, outcome, started) | {
             "run_id": run_id,
-            "history": options.history,
+            "history": history.is_kept,
             "earlier_runs": earlier,
             "fingerprint": self._identity.fingerprint,
             "identity": self._identity.options,

@@ -1,8 +1,11 @@
 """Deciding, from the runs in a folder, whether to compute, what to resume, and what a commit may delete."""
 
+from functools import cached_property
+
 from distperm.errors import InputError, examples
 from distperm.options.running import Running
 from distperm.runs.identity import Identity
+from distperm.store.arrays import FORMAT
 from distperm.store.folder import ResultFolder, read_record
 
 
@@ -48,11 +51,22 @@ class History:
             elif matches or self._options.overwrite or not self.folder.has_checkpoints(run_id):
                 self.folder.discard(run_id)
             elif not self._options.history:
+                cause = (
+                    "whose inputs or options differ from these" if plan["format"] == FORMAT else "of an earlier version"
+                )
                 raise InputError(
-                    f"{self.folder.place} holds an unfinished run whose inputs or options differ from these. "
+                    f"{self.folder.place} holds an unfinished run {cause}. "
                     "Add --overwrite to start afresh, or choose another --out."
                 )
         return found or self.folder.begin(self._identity.fingerprint, self._identity.inputs)
+
+    @cached_property
+    def is_kept(self) -> bool:
+        """Whether the folder keeps a history. Format 1 did not record that, but only then kept runs or inputs."""
+        records = [self.current, *(read_record(self.folder.run(run_id)) for run_id in self.folder.finished()[-1:])]
+        return self._options.history or any(
+            record.get("history", record["earlier_runs"] or record["ingested"]) for record in records if record
+        )
 
     def split(self) -> tuple[list[str], list[str]]:
         """Give the earlier runs that stay, and those that the new one replaces.
@@ -60,12 +74,7 @@ class History:
         `overwrite` replaces the current run alone, and only where no history is kept. There `keep_runs` decides.
         """
         options, earlier = self._options, self.folder.finished()
-        current = self.current or {"run_id": None}
-        records = [current, *(read_record(self.folder.run(run_id)) or {} for run_id in earlier[-1:])]
-        is_history = options.history or any(
-            record.get("history", record.get("earlier_runs") or record.get("ingested")) for record in records
-        )
-        replaced = [current["run_id"]] if self.current and options.overwrite and not is_history else []
+        replaced = [self.current["run_id"]] if self.current and options.overwrite and not self.is_kept else []
         earlier = [run_id for run_id in earlier if run_id not in replaced]
         if options.keep_runs:
             surplus = max(len(earlier) + 1 - options.keep_runs, 0)

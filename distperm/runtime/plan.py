@@ -77,7 +77,7 @@ class Plan:
 
     def _record_sizes(self) -> None:
         if self.workspace:
-            (self.workspace.run / "chunk.json").write_json(self.sizes)
+            (self.workspace.run / "chunk.json").write_json(self.sizes, durable=True)
 
     def chunks(self, genes: int) -> list[slice]:
         return slices(genes, self.sizes.chunk_genes)

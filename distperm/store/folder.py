@@ -107,6 +107,10 @@ class ResultFolder:
                     top.entries.setdefault(name, []).extend(known)
         return top
 
+    def copies(self) -> list[str]:
+        """Name the files at the top that a commit may replace or remove."""
+        return list(self._top().entries)
+
     def check_free(self, names: Sequence[str]) -> None:
         """Refuse to go on if a file that a commit would replace is someone else's, or was edited."""
         self._top().check_free(names)
@@ -116,7 +120,9 @@ class ResultFolder:
 
     def begin(self, fingerprint: str, inputs: list[dict[str, Any]]) -> str:
         run_id = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"[:-3] + f"Z-{fingerprint[:8]}"
-        (self.run(run_id) / "plan.json").write_json({"format": FORMAT, "fingerprint": fingerprint, "inputs": inputs})
+        (self.run(run_id) / "plan.json").write_json(
+            {"format": FORMAT, "fingerprint": fingerprint, "inputs": inputs}, durable=True
+        )
         return run_id
 
     def write_files(self, run_id: str, files: dict[str, bytes]) -> None:
@@ -134,17 +140,23 @@ class ResultFolder:
 
     def commit(self, record: dict[str, Any], replaced: list[str]) -> None:
         run, content = self.run(record["run_id"]), json.dumps(record, indent=1).encode() + b"\n"
+        if (top := self._top()).entries:  # The runs that vouch for the copies may be about to go.
+            top.save()
         (run / _PENDING).write_json(replaced, durable=True)
         Ledger(run).write({"run.json": content})
         (self.place / "run.json").write(content, durable=True)
 
-    def publish(self, record: dict[str, Any], shown: Sequence[str]) -> None:
-        """Bring our copies at the top in line with the current run. It can be repeated after a kill."""
+    def publish(self, record: dict[str, Any], shown: Sequence[str]) -> list[str]:
+        """Bring our copies at the top in line with the current run, and list those that stay because they were edited.
+
+        It can be repeated after a kill.
+        """
         run, top = self.run(record["run_id"]), self._top()
         present, written = set(self.place.children()), set(run.children()) & set(shown)
         ours = present - set(top.changed(present))
         top.write({name: (run / name).read() for name in written if name in ours or name not in present})
         self.place.remove_files(sorted(ours - written))
+        return sorted(written & present - ours)
 
     def add_report(self, record: dict[str, Any], page: bytes) -> None:
         """Write a run's page, and copy it to the top if that is the current run."""

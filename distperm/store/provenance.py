@@ -4,6 +4,7 @@ import hashlib
 import importlib.metadata
 import json
 import platform
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
@@ -21,6 +22,8 @@ ALGORITHM = 2
 _LIBRARIES = ("numpy", "numba", "pandas", "pyarrow", "zarr", "dask")
 _STAMP_FIELDS = ("size", "mtime", "Last-Modified", "changed", "ETag", "etag", "generation")
 """The first three can stay the same through a quick edit."""
+_HIDDEN = re.compile(r"/\.(?!z)[^/]*$")
+"""Files that no reader opens, such as .DS_Store. Zarr 2's own start with .z."""
 _BLOCK_BYTES = 1 << 22
 CHECKSUM_BYTES = 4
 
@@ -48,6 +51,7 @@ class Listing:
     def of(cls, place: Place) -> "Listing":
         if place.is_folder():
             found = {} if place.is_web else {f"/{name}": info for name, info in place.files().items()}
+            found = {name: info for name, info in found.items() if not _HIDDEN.search(name)}
         elif info := place.info():
             found = {"": local_info(place.url) if place.is_local else info}
         else:

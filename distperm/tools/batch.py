@@ -3,8 +3,10 @@
 import json
 import os
 import sys
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
+from itertools import takewhile
+from pathlib import PurePath
 from typing import Any
 
 import pandas as pd
@@ -16,6 +18,8 @@ from distperm.comparison.result import Result
 from distperm.data.parsed import ParsedInputs
 from distperm.errors import DistpermError, InputError, examples, secrets_hidden
 from distperm.narration import Narrator
+from distperm.options.base import Mark
+from distperm.options.running import Running
 from distperm.runs.lifecycle import execute
 from distperm.store import lease
 from distperm.store.folder import ResultFolder, read_record
@@ -38,6 +42,16 @@ def run(config: str | os.PathLike[str], **overrides: Any) -> dict[str, Any]:
     return run_batch(batch, Narrator(None if batch.shared.quiet else sys.stderr))
 
 
+def _reads_from(reader: Running, writer: Running) -> bool:
+    """Tell whether one analysis names another's folder, or a file in it, by its path."""
+    paths = [
+        source for option in reader.marked(Mark.INPUT) for source in reader.sources(option) if isinstance(source, str)
+    ]
+    out, *places = (Place.of(path) for path in (str(writer.out), *paths))
+    folder, *inputs = (PurePath(os.path.realpath(each.url) if each.is_local else each.url) for each in (out, *places))
+    return any(path.is_relative_to(folder) for path in inputs)
+
+
 def _side_by_side(
     batch: Batch, executor: Executor, narrator: Narrator, parsed: ParsedInputs
 ) -> tuple[dict[str, Any], dict[str, Exception]]:
@@ -47,7 +61,11 @@ def _side_by_side(
 
     def run_analysis(name: str) -> Any:
         options, own = batch.analyses[name], narrators[name]
-        for source in batch.needs.get(name, ()):
+        for source, earlier in takewhile(lambda entry: entry[0] != name, batch.analyses.items()):
+            if _reads_from(earlier, options):
+                wait([futures[source]])
+            if not _reads_from(options, earlier):
+                continue
             if futures[source].exception():
                 raise InputError(f"It needs {source!r}, which failed.")
             if options.dry_run:

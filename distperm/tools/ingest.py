@@ -36,15 +36,17 @@ def ingest(options: IngestOptions, narrator: Narrator) -> None:
         matrix = open_matrix(options.file, "input", options, draft, annotation, resources.cores())
         if not draft.exists():
             copy_matrix(matrix, draft)
-        arrays = [name for name in draft.files() if name != "zarr.json"]
-        (out / "zarr.json").remove()
-        out.remove_files([name for name in out.files() if is_zarr_file(name, _ARRAYS)])
-        for names in (arrays, ["zarr.json"]):  # The root goes last, since it marks a store as complete.
-            out.move_files({f"{draft.name}/{name}": name for name in names})
-    finally:
+    except BaseException:
         draft.remove()
         if not existed:
             out.remove_if_empty()
+        raise
+    # From here the draft may be the only copy, so it stays if the move fails.
+    arrays = [name for name in draft.files() if name != "zarr.json"]
+    (out / "zarr.json").remove()
+    out.remove_files([name for name in out.files() if is_zarr_file(name, _ARRAYS)])
+    for names in (arrays, ["zarr.json"]):  # The root goes last, since it marks a store as complete.
+        out.move_files({f"{draft.name}/{name}": name for name in names})
     for note in matrix.notes:
         narrator.say(note)
     narrator.say(f"Wrote {out}: {counted(len(matrix.genes), 'gene')} in {counted(len(matrix.samples), 'sample')}.")
