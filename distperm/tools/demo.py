@@ -27,6 +27,8 @@ analyses:
   outliers: {command: outliers, group: status, case: tumour, statistic: "lsoss,t,most"}
   subtypes: {command: subtypes, outliers: outliers, max_q: 0.05, show_columns: planted_class}
   cis: {command: cis, copy_number: data/segments.seg, methylation: data/methylation.tsv, where: status=tumour}
+  trans: {command: trans, copy_number: data/segments.seg, where: status=tumour, permutations: 500}
+  enrich: {command: enrich, result: trans, sets: data/gene_sets.gmt, permutations: 2000}
 """
 
 
@@ -67,11 +69,28 @@ def _check_cis(result: Any, genes: pd.DataFrame, _samples: pd.DataFrame) -> list
     ]
 
 
+def _check_trans(result: Any, genes: pd.DataFrame, _samples: pd.DataFrame) -> list[str]:
+    planted, peaks = genes.index[genes["hotspot"]][0], result.hotspots["genes"]
+    found = sum(planted in names.split(",") for names in peaks)
+    return [
+        f"recovered {found} of 1 planted hotspot at its very gene, in {len(peaks)} found.",
+        _recovered(result.ranked(), genes["hotspot_target"], genes["hotspot_target"]),
+    ]
+
+
+def _check_enrich(result: Any, _genes: pd.DataFrame, _samples: pd.DataFrame) -> list[str]:
+    hits = result.sets.loc[result.sets["q_value"] < 0.05, "set"]
+    found = int((hits == "HOTSPOT_TARGETS").sum())
+    return [f"recovered {found} of 1 planted set at q < 0.05 for that hotspot, among {len(hits)} found."]
+
+
 _CHECKS: dict[str, Callable[[Any, pd.DataFrame, pd.DataFrame], list[str]]] = {
     "explain": _check_explain,
     "outliers": _check_outliers,
     "subtypes": _check_subtypes,
     "cis": _check_cis,
+    "trans": _check_trans,
+    "enrich": _check_enrich,
 }
 """For each analysis of the config: takes its result, genes.tsv and samples.tsv, and says what came back."""
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from typing import BinaryIO
 
 import numpy as np
@@ -14,14 +15,14 @@ from distperm.store.place import Place
 from distperm.store.tables import to_tsv
 from distperm.tools.options import SimulateOptions
 from distperm.tools.planted.effect import AMPLICON_HEIGHT, Effect, amplified_in
+from distperm.tools.planted.gene_sets import gene_sets
+from distperm.tools.planted.hotspot import plant_hotspot
 from distperm.tools.planted.methylation import plant_methylation
 from distperm.tools.planted.segments import plant_segments
 
 CLASSES = ("A", "B", "C")
 _AMPLICON_GENES = 20
 _BLOCK_CELLS = 1 << 20
-_PLANTERS = plant_segments, plant_methylation
-"""Each takes the genes with the answers so far, the samples and the seed."""
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,11 @@ class Simulation:
             "status": ["tumour"] * tumours + ["normal"] * normals,
             "planted_class": [*rng.permutation(np.resize(CLASSES, tumours)), *[""] * normals],
         }
-        table, sheet, effects = pd.DataFrame(genes), pd.DataFrame(samples), list[Effect]()
-        for plant in _PLANTERS:
+        table, sheet = pd.DataFrame(genes), pd.DataFrame(samples)
+        segments = plant_segments(table, sheet, options.seed)
+        table, effects = table.assign(**segments.answers), list[Effect]([segments])
+        # Each takes the genes with the answers so far, the samples and the seed.
+        for plant in plant_methylation, partial(plant_hotspot, segments):
             effects.append(plant(table, sheet, options.seed))
             table = table.assign(**effects[-1].answers)
         return cls(options, table, sheet, effects)
@@ -106,6 +110,8 @@ def simulate(options: SimulateOptions) -> list[str]:
     out, simulation = Place.of(str(options.out)), Simulation.plan(options)
     tables = {name: table for effect in simulation.effects for name, table in effect.tables().items()}
     tables |= {"genes.tsv": simulation.genes.drop(columns="amplicon"), "samples.tsv": simulation.samples}
+    texts = {name: to_tsv(table) for name, table in tables.items()}
+    texts["gene_sets.gmt"] = gene_sets(simulation.genes, options.seed)
     drafts: dict[str, Place] = {}
     try:
         with ExitStack() as stack:
@@ -114,15 +120,15 @@ def simulate(options: SimulateOptions) -> list[str]:
                 is_first = not files
                 if is_first:
                     names = [f"{name}.tsv" for name in block]
-                    check_output_folder(out, [*names, *tables], overwrite=options.overwrite)
+                    check_output_folder(out, [*names, *texts], overwrite=options.overwrite)
                     out.fs.makedirs(out.path, exist_ok=True)
                     drafts = {name: out.draft(name) for name in names}
                     files = {name: stack.enter_context(out.fs.open(draft.path, "wb")) for name, draft in drafts.items()}
                 for name, frame in block.items():
                     text = to_tsv(frame)
                     files[f"{name}.tsv"].write(text if is_first else text.partition(b"\n")[2])
-        Ledger(out, "simulation").write({**drafts, **{name: to_tsv(table) for name, table in tables.items()}})
+        Ledger(out, "simulation").write({**drafts, **texts})
     finally:
         for draft in drafts.values():
             draft.remove()
-    return [*drafts, *tables]
+    return [*drafts, *texts]
