@@ -1,5 +1,7 @@
 """`trans` against a literal float64 version, MatrixEQTL, and planted answers."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -250,3 +252,17 @@ def test_r_equals_matrix_eqtl(public):
     assert len(top) > 20
     assert pairs["gene"][: len(top)].tolist() == top["gene"].tolist()
     np.testing.assert_allclose(pairs["score"][: len(top)], top["r"], rtol=1e-8)
+
+
+def test_the_simulated_hotspot_comes_back_with_its_gene_set(cli):
+    cli("simulate --genes 880 --out .")
+    said = cli(
+        "trans expression.tsv --copy-number segments.seg --annotation genes.tsv --permutations 99 --workers 1 --out out"
+    )
+    result, known = distperm.open_result("out"), pd.read_csv("genes.tsv", sep="\t", index_col=0)
+    assert result.hotspots["locus_row"].tolist() == [result.locus_row(known["hotspot"].idxmax())]
+    assert result.hotspots["top_targets"][0].split(",")[0] in said.split("Hotspots")[1]
+    assert known["hotspot_target"][result.pairs.query("q_value < 0.05")["gene"]].mean() >= 0.9
+    assert "largest sum of r²" in Path("out/report.html").read_text()
+    sets = distperm.enrich("out", sets="gene_sets.gmt", permutations=200, workers=1, quiet=True).sets
+    assert (sets["set"][0], sets["score"][0] < 0) == ("HOTSPOT_TARGETS", True)

@@ -44,7 +44,7 @@ def plan_trans(options: TransOptions, loader: Loader) -> Callable[[], Outcome]:
             f"{counted(len(model.strata), 'sample')} are too few: with what is regressed out, "
             f"{len(model.strata) - spare:,} are needed. Use more samples, or fewer strata and covariates."
         )
-    given = ", ".join([*adjusted, *options.covariates])
+    given = " and ".join([*adjusted, *options.covariates])
     within = f" within the strata of {options.strata}" * bool(options.strata)
     plan.note(
         f"Testing each gene against the loci of other chromosomes{f', given {given},' * bool(given)} in "

@@ -23,7 +23,7 @@ from distperm.stats.trans.walk import Genes
 
 TIE = 1e-12
 """A shuffled |r| this close below an observed one counts as extreme."""
-_CELLS, _DRAWS = 1 << 21, 32
+_CELLS, _DRAWS = 1 << 22, 32
 """The values that are read, and the shuffles that are scanned, at a time."""
 
 

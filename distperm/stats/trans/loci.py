@@ -55,7 +55,7 @@ class Loci(NamedTuple):
         changed = np.count_nonzero(values[1:] != values[:-1]) + len(model.basis) * len(values)
         is_dense = changed > _DENSE_SHARE * values.size
         walked = slice(0 if is_dense else None)
-        walk = _changes(np.ascontiguousarray(values[walked]), -values[walked] @ model.basis.T, is_first[walked])
+        walk = _changes(np.ascontiguousarray(values[walked]), values[walked] @ -model.basis.T, is_first[walked])
         firsts, sample, step, is_fresh, variance = walk
         if is_dense:
             scale, is_fresh, variance = (lengths > 0).astype(float), is_first, np.full(len(values), float(width))

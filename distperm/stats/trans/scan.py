@@ -70,7 +70,7 @@ def _scan_tile(loci: Loci, genes: Genes, draws: Draws, found: Findings, cut: flo
     columns, starts = np.hstack(list(panels)), loci.blocks[loci.chromosomes]
     for draw, partner in enumerate(draws.partner):
         shuffled, one = columns[partner], slice(draw, draw + 1)
-        own_draws, own_found = Draws(*(a[one] for a in draws)), Findings(*(a[one] for a in found[:6]), *found[6:])
+        own_draws, own_found = Draws(*(a[one] for a in draws)), Findings(*(a[one] if a.ndim == 2 else a for a in found))
         for number in range(chromosomes):
             is_own = (genes.chromosome == number).all()
             products = loci.singles[starts[number] : starts[number + (not is_own)]] @ shuffled

@@ -84,8 +84,17 @@ def _square(product: Any, own: Any, weight: float, has_own: bool) -> Any:
 
 
 @inline
-def _walk(loci: Loci, panel: np.ndarray, partner: np.ndarray, weight: np.ndarray, start: int, stop: int,
-          sums: np.ndarray, squares: np.ndarray, has_own: bool) -> Any:  # fmt: skip
+def _walk(
+    loci: Loci,
+    panel: np.ndarray,
+    partner: np.ndarray,
+    weight: np.ndarray,
+    start: int,
+    stop: int,
+    sums: np.ndarray,
+    squares: np.ndarray,
+    has_own: bool,
+) -> Any:
     """Carry the sums through a block of loci. Store the squared scores, and give each gene's largest."""
     low, high, own_low, own_high = load(sums, 0), load(sums, LANES), load(sums, PANEL), load(sums, PANEL + LANES)
     top_low = top_high = splat(0.0, sums)
@@ -128,15 +137,25 @@ def _lowest_bit(bits: int) -> int:
 
 
 @inline
-def _judge(loci: Loci, genes: Genes, draws: Draws, found: Findings, cut: float, draw: int, block: int, gene: int,
-           squares: np.ndarray, top: float) -> None:  # fmt: skip
+def _judge(
+    loci: Loci,
+    genes: Genes,
+    draws: Draws,
+    found: Findings,
+    cut: float,
+    draw: int,
+    block: int,
+    gene: int,
+    squares: np.ndarray,
+    top: float,
+) -> None:
     """Count a gene at the block's loci where it reaches the cut, and see whether one of them takes the lead."""
     start, slack, column = loci.blocks[block], draws.slack[draw, block], np.uint64(gene % PANEL)
     leader, doubt, leader_locus = found.leader[draw, gene], found.doubt[draw, gene], found.leader_locus[draw, gene]
     needed = max(leader - doubt, np.sqrt(top) - slack if top < _UNKNOWN else 0.0)
     floor, bits = np.float32(max(min(needed, cut) - slack, 0.0) ** 2), 0
     for place in range(BLOCK):
-        bits |= np.int64(squares[place, column] >= floor) << place
+        bits |= int(squares[place, column] >= floor) << place
     bits &= (1 << (loci.blocks[block + 1] - start)) - 1
     while bits:
         place, bits = _lowest_bit(bits), bits & (bits - 1)
@@ -172,8 +191,19 @@ def _settle(loci: Loci, genes: Genes, draws: Draws, found: Findings, cut: float,
 
 
 @inline
-def _scan_chromosome(loci: Loci, genes: Genes, draws: Draws, found: Findings, cut: float, draw: int, chromosome: int,
-                     number: int, panel: np.ndarray, products: np.ndarray, room: np.ndarray) -> None:  # fmt: skip
+def _scan_chromosome(
+    loci: Loci,
+    genes: Genes,
+    draws: Draws,
+    found: Findings,
+    cut: float,
+    draw: int,
+    chromosome: int,
+    number: int,
+    panel: np.ndarray,
+    products: np.ndarray,
+    room: np.ndarray,
+) -> None:
     squares, floors, tops, sums = room[:BLOCK], room[BLOCK], room[BLOCK + 1], room[BLOCK + 2 :]
     first, has_own, weight, partner = number * PANEL, len(genes.own) > 0, draws.weight[draw], draws.partner[draw]
     stop_gene, tested = min(first + PANEL, len(genes.units)), 0
@@ -194,8 +224,10 @@ def _scan_chromosome(loci: Loci, genes: Genes, draws: Draws, found: Findings, cu
             top_low, top_high = _walk(loci, panel, partner, weight, start, stop, sums, squares, np.bool_(True))
         else:
             top_low, top_high = _walk(loci, panel, partner, weight, start, stop, sums, squares, np.bool_(False))
-        low, high = (maximum(load(floors, 0) - draws.slack[draw, block], 0.0),
-                     maximum(load(floors, LANES) - draws.slack[draw, block], 0.0))  # fmt: skip
+        low, high = (
+            maximum(load(floors, 0) - draws.slack[draw, block], 0.0),
+            maximum(load(floors, LANES) - draws.slack[draw, block], 0.0),
+        )
         bits = to_bits(top_low >= low * low) | to_bits(top_high >= high * high) << LANES
         store(tops, 0, top_low)
         store(tops, LANES, top_high)
@@ -213,8 +245,17 @@ def _scan_chromosome(loci: Loci, genes: Genes, draws: Draws, found: Findings, cu
 
 
 @kernel
-def scan_panels(loci: Loci, genes: Genes, draws: Draws, found: Findings, cut: float, first: int, stop: int,
-                panels: np.ndarray, products: np.ndarray) -> None:  # fmt: skip
+def scan_panels(
+    loci: Loci,
+    genes: Genes,
+    draws: Draws,
+    found: Findings,
+    cut: float,
+    first: int,
+    stop: int,
+    panels: np.ndarray,
+    products: np.ndarray,
+) -> None:
     """Scan a range of chromosomes. `products` is empty, or has one chromosome's loci by the panels' columns.
 
     A panel stays in the cache throughout, and repeating a chromosome for each draw lets the CPU learn its branches.
