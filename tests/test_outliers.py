@@ -1,5 +1,6 @@
 """`outliers` as users call it."""
 
+import html
 from pathlib import Path
 
 import anndata
@@ -11,7 +12,7 @@ import xarray
 from conftest import assert_same, in_input_order, make_cohort
 
 import distperm
-from distperm.analyses.outliers.plan import fewest_detectable
+from distperm.analyses.outliers.reach import fewest_detectable
 
 COMMAND = "outliers e.tsv --samples s.tsv --out out --no-report"
 
@@ -143,3 +144,46 @@ def test_the_result_keeps_only_the_sheet_columns_that_were_used_or_asked_for(coh
     result = outliers(cohort, samples=sheet, strata="batch", covariates="purity", where="site=a", show_columns="grade")
     assert list(result.tables["sheet"]) == ["status", "batch", "purity", "site", "grade"]
     assert list(outliers(cohort, samples=sheet).tables["sheet"]) == ["status"]
+
+
+@pytest.mark.parametrize("out", [None, "out"])
+def test_the_table_of_calls_names_each_hits_cases(cli, cohort, out):
+    cohort.expression.iloc[11] *= -1
+    result = outliers(cohort, statistic="lsoss,t", alternative="two-sided", chunk_genes=16, out=out)
+    controls, expected = cohort.expression.loc[:, cohort.sheet["status"] == "normal"], []
+    called = {name: result.matrix("calls", statistic=name) for name in result.statistics}
+    for gene in result.genes.itertuples():
+        sign = 1 if gene.direction == "greater" else -1
+        values = cohort.expression.loc[gene.gene, result.samples][called[gene.statistic].loc[gene.gene]]
+        beyond = sign * values > (sign * controls.loc[gene.gene]).max()
+        assert gene.n_beyond_controls == beyond.sum()
+        for sample in (-sign * values).sort_values(kind="stable").index if gene.q_value < 0.05 else ():
+            expected.append(
+                [gene.gene, gene.row, gene.statistic, sample, gene.direction, values[sample], beyond[sample]]
+            )
+    assert result.calls.to_numpy().tolist() == expected
+    assert set(result.calls["direction"]) == {"greater", "less"}
+    assert "n_beyond_controls" in result.summary()
+    assert out is None or repr(expected[0][3]) in html.unescape(result.report())
+    assert out is None or len(pd.read_csv("out/calls.tsv", sep="\t")) == len(expected)
+
+
+def test_a_long_table_of_calls_keeps_the_best_hits_whole(cohort, monkeypatch):
+    whole = outliers(cohort)
+    first_two = whole.ranked()["n_outliers"][:2].sum()
+    monkeypatch.setattr("distperm.analyses.outliers.calls.MOST_CALLS", first_two + 1)
+    cut = outliers(cohort)
+    pd.testing.assert_frame_equal(cut.calls, whole.calls[:first_two])
+    assert "the best 2 of" in cut.run["notes"][-1]
+
+
+def test_a_statistic_that_cannot_be_significant_says_so():
+    cohort = make_cohort(genes=5, samples=45, missing=0)
+    cohort.sheet["status"] = ["tumour"] * 36 + ["normal"] * 9
+    cohort.expression.iloc[:, 36:] += 100
+    result = outliers(cohort, statistic="copa,os,lsoss")
+    # COPA ties whenever the top 5 are cases, and the outlier sum whenever the 11 that can pass the fence are.
+    chances = np.cumprod((36 - np.arange(11)) / (45 - np.arange(11)))
+    assert result.run["out_of_reach"] == pytest.approx({"copa": chances[4], "os": chances[10]}, rel=0.15)
+    assert "copa cannot reach p < 0.05" in result.summary()
+    assert result.calls.empty

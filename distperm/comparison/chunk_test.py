@@ -38,6 +38,12 @@ class Groups(ABC):
         return {}
 
 
+def beyond_group0(values: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Mark the values that lie above all of their gene's group 0, and those below."""
+    group0 = np.where(labels == 0, values, np.nan)
+    return values > np.fmax.reduce(group0, axis=1)[:, None], values < np.fmin.reduce(group0, axis=1)[:, None]
+
+
 @dataclass(frozen=True)
 class ChunkTest:
     expression: LazyMatrix
@@ -68,12 +74,13 @@ class ChunkTest:
             Status.OK,
         )
         marked, n_infinite = labelled.labels == 1, block.facts["infinite"].sum()
+        above, below = beyond_group0(block.values, labelled.labels) if "calls" in self.outputs else (marked, marked)
         del block, labelled, values
         described = self.groups.describe(genes)
         details = np.empty(len(genes), [(name, column.dtype) for name, column in described.items()])
         for name, column in described.items():
             details[name] = column
-        tests, n_outliers = [], np.zeros((len(genes), len(self.statistics)), int)
+        tests, (n_outliers, n_beyond) = [], np.zeros((2, len(genes), len(self.statistics)), int)
         for index, statistic in enumerate(self.statistics):
             tested = permutation_test(
                 genes,
@@ -86,6 +93,7 @@ class ChunkTest:
             if tested.calls is not None:
                 self.outputs["calls"][index, rows] = tested.calls
                 n_outliers[:, index], marked = tested.calls.sum(axis=1), tested.calls if index == 0 else marked
+                n_beyond[:, index] = (tested.calls & np.where(tested.less[:, None], below, above)).sum(axis=1)
             tests.append(replace(tested, calls=None))
         return TestedGenes(
             status=status,
@@ -97,6 +105,7 @@ class ChunkTest:
             less=np.column_stack([tested.less for tested in tests]),
             p_values=np.column_stack([tested.p_values for tested in tests]),
             n_outliers=n_outliers,
+            n_beyond_controls=n_beyond,
             details=details,
             attainable=np.vstack(
                 [np.insert(tested.attainable, 0, index, axis=1) for index, tested in enumerate(tests)]

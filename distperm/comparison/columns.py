@@ -21,6 +21,7 @@ GENES = {
     "n_group1": "Usable samples in group 1.",
     "n_group0": "Usable samples in group 0.",
     "n_outliers": "The gene's calls, for a statistic that makes them.",
+    "n_beyond_controls": "Those of them whose preprocessed value lies past that of every control.",
     "chromosome": "Where an input or the annotation has it.",
     "start": "The gene's first position, likewise.",
     "end": "Its last position.",

@@ -50,7 +50,7 @@ def p_values(result: Result, statistic: str | None = None) -> Figure:
 
 def verdict(gene: Mapping[Any, Any]) -> str:
     """Give a row's p-value, or why it has none."""
-    return f"p {p_text(gene['log10_p'], gene['method'])}" if gene["status"] == "ok" else str(gene["status"])
+    return f"p {p_text(gene['log10_p'], gene.get('method', ''))}" if gene["status"] == "ok" else str(gene["status"])
 
 
 def _some_rows(result: Result) -> np.ndarray:

@@ -118,11 +118,11 @@ class Result(BaseResult):
 
     def _headline(self) -> pd.DataFrame:
         top = self.ranked().head(_TOP)
-        return self._in_brief(top, ["n_outliers" if "n_outliers" in top else "n_group1"])
+        return self._in_brief(top, ["n_outliers", "n_beyond_controls"] if "n_outliers" in top else ["n_group1"])
 
     def _in_brief(self, top: pd.DataFrame, further: list[str]) -> pd.DataFrame:
         shown = top[[name for name in ("rank", "gene", "symbol", "score", *further) if name in top]]
-        p = list(map(p_text, top["log10_p"], top["method"]))
+        p = list(map(p_text, top["log10_p"], top.get("method", [""] * len(top))))
         return shown.assign(score=top["score"].map("{:.3g}".format), p=p, q=top["q_value"].map("{:.2g}".format))
 
     def _untested(self) -> list[str]:

@@ -20,7 +20,7 @@ FIGURES: dict[str, Callable[..., Figure]] = {
 _MOST_TABLE_ROWS = 100_000
 _TABLE_COLUMNS = (
     "rank gene symbol statistic cause score log10_p q_value p_fwer alpha direction slope share n_samples n_group1 "
-    "n_group0 n_outliers chromosome peak peak_rank method status"
+    "n_group0 n_outliers n_beyond_controls chromosome peak peak_rank method status"
 ).split()
 REASONS = {
     "ok": "tested",
@@ -48,7 +48,12 @@ def gene_table_section(result: Result) -> Section:
 
 
 def comparison_sections(
-    result: Result, genes: Callable[..., Figure], samples: Callable[..., Figure], own: Sequence[Section]
+    result: Result,
+    genes: Callable[..., Figure],
+    samples: Callable[..., Figure],
+    own: Sequence[Section],
+    *,
+    are_p_values_uniform: bool = True,
 ) -> list[Section]:
     """Put an analysis's own figures of genes and samples, and its own sections, among the common ones."""
     sections = [gene_table_section(result), figure_section("The top genes", genes, result)]
@@ -57,7 +62,7 @@ def comparison_sections(
     sections += own
     if len(result.statistics) > 1:
         sections.append(figure_section("Agreement between the statistics", figures.agreement, result))
-    for name in result.statistics:
+    for name in result.statistics if are_p_values_uniform else ():
         sections.append(figure_section(f"P-values by {name}", figures.p_values, result, statistic=name))
     fates = [(count, status, REASONS[status]) for status, count in result.run["counts"]["status"].items()]
     table = pd.DataFrame(fates, columns=["genes", "status", "meaning"])

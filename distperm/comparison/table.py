@@ -35,7 +35,7 @@ class Status(IntEnum):
 _STORED_NUMBERS = ["rank", "score", "p_value", "log10_p", "log10_p_se", "q_value", "p_fwer", "alpha", "slope", "share"]
 _STORED_WORDS = ["status", "method", "direction"]
 _GENE_COLUMNS = ["gene", "symbol", "chromosome", "start", "end"]
-_ONLY_IF_TESTED = ("rank", "n_resamples", "n_outliers")
+_ONLY_IF_TESTED = ("rank", "n_resamples", "n_outliers", "n_beyond_controls")
 
 
 def status_in_other(seen: Summary, rows: np.ndarray, is_ambiguous: np.ndarray) -> np.ndarray:
@@ -52,7 +52,7 @@ def _longest(texts: list[np.ndarray]) -> np.ndarray:
 
 
 class TestedGenes(NamedTuple):
-    """What the testing tasks give. Up to `details` there is a row per gene, from `score` on with each statistic."""
+    """What the testing tasks give. Up to `attainable` there is a row per gene, from `score` on with each statistic."""
 
     status: Joined
     n_group1: Joined
@@ -63,6 +63,7 @@ class TestedGenes(NamedTuple):
     less: Joined
     p_values: Joined
     n_outliers: Joined
+    n_beyond_controls: Joined
     details: Joined
     """Further fields that the analysis keeps."""
     attainable: Joined
@@ -80,6 +81,7 @@ def statistic_columns(genes: TestedGenes, index: int, options: ComparisonOptions
     columns |= {"score": score, "less": genes.less[:, index]}
     if has_calls:
         columns["n_outliers"] = genes.n_outliers[:, index]
+        columns["n_beyond_controls"] = genes.n_beyond_controls[:, index]
     status = np.where((status == Status.OK) & np.isnan(score), Status.STATISTIC_FAILED, status)
     attainable = genes.attainable[genes.attainable[:, 0] == index, 1:]
     return columns | p_value_columns(genes.p_values[:, index], status, options, attainable)
@@ -133,7 +135,9 @@ def ranked_table(
 
     table: dict[str, object] = {**values, "row": rows, layer: _words(names, order // n)}
     table["status"] = _words([status.name.lower() for status in Status], values["status"])
-    table["method"] = _words([method.name.lower().replace("_", "-") for method in Method], values["method"], tested)
+    if "method" in values:
+        methods = [method.name.lower().replace("_", "-") for method in Method]
+        table["method"] = _words(methods, values["method"], tested)
     table["direction"] = _words(["greater", "less"], values["less"].astype(int), tested)
     for name in values.keys() & _ONLY_IF_TESTED:
         table[name] = pd.arrays.IntegerArray(values[name].astype(np.int64), ~tested)

@@ -11,8 +11,8 @@ class Statistic:
     name: str
     words: str
     """How a methods paragraph names it. Options can stand in braces."""
-    null_function: str
-    """In `stats/nulls.py`: gives the null distribution for a batch of genes."""
+    null_function: str | None
+    """In `stats/nulls.py`: gives the null distribution for a batch of genes. None if no labels are permuted."""
     calls_function: str | None = None
     """In the same file: marks the outliers in group 1, (genes, positions)."""
     baseline: float = 0.0
@@ -29,6 +29,8 @@ class Statistic:
         return resolve_name(f"distperm.stats.nulls:{self.calls_function}")(null.genes, null)
 
 
+RARE = Statistic("rare", "their most extreme values, against a robust model of the cohort", None)
+"""The statistic of `outliers` with no controls."""
 STATISTICS = {
     statistic.name: statistic
     for statistic in (
@@ -48,10 +50,11 @@ STATISTICS = {
         Statistic("ort", "the outlier robust t (Wu 2007)", "ort", "own_calls"),
         Statistic("most", "MOST (Lian 2008)", "most", "own_calls"),
         Statistic("lsoss", "LSOSS (Wang and Rekaya 2010)", "lsoss", "own_calls"),
+        RARE,
     )
 }
 WITH_CALLS = tuple(name for name, statistic in STATISTICS.items() if statistic.calls_function)
-WITHOUT_CALLS = tuple(name for name in STATISTICS if name not in WITH_CALLS)
+WITHOUT_CALLS = tuple(name for name, own in STATISTICS.items() if own.null_function and name not in WITH_CALLS)
 
 
 def lookup(statistic: str | Callable[..., Any], options: Mapping[str, Any] | None = None) -> Statistic:

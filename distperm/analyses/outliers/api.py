@@ -14,10 +14,11 @@ from distperm.runtime.preview import Preview
 # fmt: off
 @overload
 def outliers(
-    expression: Matrices, *, samples: Tables | None = None, annotation: Table | None = None, group: str,
-    case: str | float, control: str | float | None = None, statistic: Names = ("lsoss",), copa_quantile: float = 0.9,
-    min_group: int = 2, show_columns: Names = (), alternative: Literal["greater", "less", "two-sided"] | None = None,
-    tail_depth: int = 12, method: Literal["auto", "fixed"] = "auto", permutations: int = 10000, seed: int = 0,
+    expression: Matrices, *, samples: Tables | None = None, annotation: Table | None = None, group: str | None = None,
+    case: str | float | None = None, control: str | float | None = None, statistic: Names = ("lsoss",),
+    copa_quantile: float = 0.9, min_group: int = 2, show_columns: Names = (),
+    alternative: Literal["greater", "less", "two-sided"] | None = None, tail_depth: int = 12,
+    method: Literal["auto", "fixed"] = "auto", permutations: int = 10000, seed: int = 0,
     fdr: Literal["bh", "by", "discrete"] = "bh", fwer: bool = False, exclude_samples: Names = (),
     where: Mapping[str, Any] | Names = (), duplicate_samples: Literal["error", "mean", "first"] = "error",
     strata: str | None = None, covariates: Names = (), worksheet: str | None = None, sample_column: str | None = None,
@@ -51,13 +52,13 @@ def outliers(expression: Matrices, **options: Any) -> Any:
     annotation
         Gene symbols and positions: TSV, BED, GTF, GFF3, refFlat or probeMap.
     group
-        Sheet column that tells cases from controls.
+        Sheet column that tells cases from controls. Without it, every sample is a case.
     case
         Its value for the cases; VALUE,VALUE means either.
     control
         Its value or values for the controls; by default all others.
     statistic
-        Any of t,copa,os,ort,most,lsoss, or all.
+        Any of t,copa,os,ort,most,lsoss, or all. With no group it is rare.
     copa_quantile
         The quantile of the cases that copa takes.
     min_group

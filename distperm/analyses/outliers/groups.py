@@ -17,12 +17,13 @@ _SHORTEST_MISSPELT = 5
 
 
 def mark_cases(sheet: Sheet, options: OutliersOptions) -> np.ndarray:
-    return sheet.equals(options.group, *sheet.listed(options.group, options.case))
+    group, case = options.cases
+    return sheet.equals(group, *sheet.listed(group, case))
 
 
 def select_groups(selection: Selection, options: OutliersOptions) -> Selection:
     """Keep the cases and the controls. With no `control`, these are all others, if none of them is in doubt."""
-    group, case, control = options.group, options.case, options.control
+    (group, case), control = options.cases, options.control
     selection = selection.require(group)
     sheet = selection.sheet
     cases, is_case = sheet.listed(group, case), mark_cases(sheet, options)

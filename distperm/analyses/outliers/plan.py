@@ -6,8 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from distperm.analyses.outliers.calls import calls_of_hits
 from distperm.analyses.outliers.groups import mark_cases, select_groups
 from distperm.analyses.outliers.options import OutliersOptions
+from distperm.analyses.outliers.rare_plan import plan_rare
+from distperm.analyses.outliers.reach import best_p_value, fewest_detectable
 from distperm.comparison.chunk_test import Groups, Labelled
 from distperm.comparison.table import Status
 from distperm.comparison.testing import plan_test
@@ -19,6 +22,7 @@ from distperm.errors import InputError, examples
 from distperm.narration import counted
 from distperm.report.words import p_text
 from distperm.runs.outcome import Outcome, SmallArray
+from distperm.stats.catalog import lookup
 from distperm.stats.design import Design
 from distperm.stats.extremes import extreme_cases
 from distperm.stats.genes import GeneBatch
@@ -38,27 +42,55 @@ class _CasesAndControls(Groups):
         return extreme_cases(genes, self.alternative)
 
 
-def fewest_detectable(cases: int, controls: int, level: float = 0.05) -> int | None:
-    """Find the least k for which the top k samples all being cases has a chance below the level."""
-    chances = np.cumprod((cases - np.arange(cases)) / (cases + controls - np.arange(cases)))
-    return int(np.argmax(chances < level)) + 1 if chances[-1] < level else None
-
-
 def plan_outliers(options: OutliersOptions, loader: Loader) -> Callable[[], Outcome]:
     cohort = Cohort.read(options, loader)
-    data = Dataset.of(cohort, select_groups(cohort.everyone.apply_options(), options))
-    design, is_case = data.samples.design(), mark_cases(data.samples.sheet, options)
-    detectable = _describe_groups(data.samples, options, is_case, design)
-    kept = [options.group, options.strata, *options.covariates, *options.where, *options.show_columns]
-    sheet = pd.DataFrame({title: data.samples.sheet.column(title) for title in filter(None, kept)})
-    groups = _CasesAndControls(is_case, data.is_ambiguous, options.alternative or "greater")
-    test = plan_test(data.preprocessed(), options, groups, design, options.statistic, groups.alternative)
+    chosen = cohort.everyone.apply_options()
+    if options.group is None:
+        data = Dataset.of(cohort, chosen)
+        is_case, search = np.ones(len(data.samples.ids), bool), plan_rare(data, options)
+    else:
+        data = Dataset.of(cohort, select_groups(chosen, options))
+        is_case = mark_cases(data.samples.sheet, options)
+        search = _plan_comparison(data, options, is_case)
+    kept = filter(None, [options.group, options.strata, *options.covariates, *options.where, *options.show_columns])
+    columns = {title: data.samples.sheet.column(title) for title in kept}
+    sheet = pd.DataFrame(columns or {"sample": data.samples.ids})  # With no column, Parquet would keep no rows.
 
     def finish() -> Outcome:
-        outcome, cases = test(), int(is_case.sum())
+        outcome, cases = search(), int(is_case.sum())
         outcome.arrays["is_case"] = SmallArray(is_case, ("sample",))
-        outcome.facts["counts"] |= {"cases": cases, "controls": len(is_case) - cases, "detectable": detectable}
+        outcome.facts["counts"] |= {"cases": cases, "controls": len(is_case) - cases}
         outcome.tables["sheet"] = sheet
+        return outcome
+
+    return finish
+
+
+def _plan_comparison(data: Dataset, options: OutliersOptions, is_case: np.ndarray) -> Callable[[], Outcome]:
+    plan, design, alternative = data.plan, data.samples.design(), options.alternative or "greater"
+    detectable = _describe_groups(data.samples, options, is_case, design)
+    data = data.preprocessed()
+    test = plan_test(
+        data,
+        options,
+        _CasesAndControls(is_case, data.is_ambiguous, alternative),
+        design,
+        options.statistic,
+        alternative,
+    )
+
+    def finish() -> Outcome:
+        outcome = test()
+        genes = outcome.tables["genes"]
+        outcome.tables["calls"] = calls_of_hits(data, genes, options.statistic, outcome.outputs["calls"], is_case)
+        outcome.facts["counts"]["detectable"] = detectable
+        # A statistic by which some gene is significant has shown that it can be.
+        silent = genes.groupby("statistic")["p_value"].min().loc[lambda least: least >= 0.05].index
+        best = {
+            name: plan.compute(plan.derive(best_p_value, lookup(name, dict(options)), is_case, design, alternative))
+            for name in silent
+        }
+        outcome.facts["out_of_reach"] = {name: p for name, p in best.items() if p >= 0.05}
         return outcome
 
     return finish
@@ -66,7 +98,7 @@ def plan_outliers(options: OutliersOptions, loader: Loader) -> Callable[[], Outc
 
 def _describe_groups(selection: Selection, options: OutliersOptions, is_case: np.ndarray, design: Design) -> int | None:
     cases, controls = int(is_case.sum()), int((~is_case).sum())
-    others = examples(sorted(set(selection.sheet.column(options.group)[~is_case])), 20)
+    others = examples(sorted(set(selection.sheet.column(options.cases[0])[~is_case])), 20)
     sizes = f"{counted(cases, 'case')} ({options.group} is {options.case!r}) and {counted(controls, 'control')}"
     if min(cases, controls) < options.min_group:
         raise InputError(f"There are {sizes}, and each group needs {options.min_group}.")
@@ -81,8 +113,11 @@ def _describe_groups(selection: Selection, options: OutliersOptions, is_case: np
         )
         return None
     detectable = fewest_detectable(cases, controls, 0.025 if options.alternative == "two-sided" else 0.05)
-    needs = f"at least {counted(detectable, 'outlier')}" if detectable else "more samples"
-    selection.narrator.note(
-        f"With these group sizes a gene needs {needs} to reach p < 0.05, however extreme its values."
-    )
+    if detectable is None:
+        selection.narrator.note("With these group sizes no gene can reach p < 0.05, however extreme its values.")
+    elif detectable > 1:
+        selection.narrator.note(
+            f"With these group sizes it takes at least {detectable:,} outliers to reach p < 0.05 on their own, however "
+            "extreme. A gene that reaches it with fewer has its other cases shifted too."
+        )
     return detectable

@@ -1,5 +1,6 @@
 """The report of `outliers`."""
 
+import shlex
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,13 +8,17 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from distperm.analyses.outliers.options import FEWEST_CASES
 from distperm.comparison.figures import gene_panels, sample_panels
 from distperm.comparison.methods import describe_preparation, describe_test
 from distperm.comparison.regions import HIT_Q
 from distperm.comparison.result import Result
 from distperm.comparison.sections import FIGURES, MOST_LISTED, comparison_sections
+from distperm.errors import examples
 from distperm.report.page import Report, Section
 from distperm.report.style import BLUE, GREY, RED
+
+_NAMED = 8
 
 
 def _genes(result: Result, genes: Sequence[str] | None = None, statistic: str | None = None) -> Figure:
@@ -52,12 +57,36 @@ def _sorted_bars(panel: Any, values: np.ndarray, is_case: np.ndarray, called: np
     panel.set_xticks([])
 
 
-def _samples(result: Result) -> Figure:
+def samples_figure(result: Result) -> Figure:
     """Each sample's values (median, quartiles, 1% to 99%) and its share of the marks. A broken sample stands apart."""
     return sample_panels(result, ["expression"], "calls")
 
 
+def _carriers(result: Result) -> list[Section]:
+    calls = result.tables.get("calls")  # Release 0.1.0 wrote none.
+    if calls is None:
+        return []
+    hits = result.ranked().head(MOST_LISTED)
+    beyond = calls[calls["beyond_controls"] & (calls["statistic"] == result.statistics[0])]
+    named = beyond[beyond["row"].isin(hits["row"])].groupby("row")["sample"].agg(lambda ids: examples(ids, _NAMED))
+    table = hits.assign(cases=hits["row"].map(named)).dropna(subset="cases")
+    shown = [name for name in ("gene", "symbol", "n_outliers", "n_beyond_controls", "cases") if name in table]
+    caption = "The top hits' outliers that lie past every control, the furthest first. The full table is calls.tsv."
+    return [Section("Who carries which gene", caption, table=table[shown])] if len(table) else []
+
+
 def _rare_outliers(result: Result) -> Section:
+    options, cases = result.run["options"], result.run["counts"]["cases"]
+    where = shlex.quote(f"{options['group']}={options['case']}")
+    remedy = (
+        f"To find such genes, run outliers on the cases alone, with --where {where} in place of --group and --case."
+    )
+    if cases < FEWEST_CASES:
+        remedy = f"A run with no --group finds such genes, but takes {FEWEST_CASES} cases, and there are {cases:,}."
+    return Section("Rare outliers", f"A test against controls can miss a gene that is extreme in a few cases. {remedy}")
+
+
+def _extreme_cases(result: Result) -> Section:
     ranked, cases = result.ranked(), result.run["counts"]["cases"]
     count, gap = (result.array(name)[:][ranked["row"]] for name in ("n_extreme", "extreme_gap"))
     table = ranked.assign(**{"extreme cases": count, "past the controls by": gap})
@@ -73,7 +102,9 @@ def _rare_outliers(result: Result) -> Section:
 
 
 def _sections(result: Result) -> list[Section]:
-    return comparison_sections(result, _genes, _samples, [_rare_outliers(result)])
+    return comparison_sections(
+        result, _genes, samples_figure, [*_carriers(result), _extreme_cases(result), _rare_outliers(result)]
+    )
 
 
 def _methods(result: Result) -> list[str]:
@@ -85,4 +116,4 @@ def _methods(result: Result) -> list[str]:
     ]
 
 
-REPORT = Report({"genes": _genes, "samples": _samples, **FIGURES}, _sections, _methods)
+REPORT = Report({"genes": _genes, "samples": samples_figure, **FIGURES}, _sections, _methods)
