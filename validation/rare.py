@@ -13,22 +13,22 @@ AMPLIFIED, DELETED = 1.0, -1.3
 """Log2 ratios. The loss of one copy reaches -1 in a pure tumour, so a deep deletion must lie below that."""
 
 
-def simulate_counts(genes, cases, seed, shift=0.0, share=0.02, *, exactly=False):
+def simulate_counts(genes, cases, seed, shift=0.0, share=0.02, *, of_noise=True):
     """Give negative binomial counts with five shared factors, and the cells that were moved by `shift` SDs.
 
-    With `exactly` they lose their own noise, and lie just that far from their mean.
+    The SD is that of a gene's noise or, without `of_noise`, of its normalised values, which hold the factors too.
     """
     rng = np.random.default_rng(seed)
     log_mean, dispersion = rng.normal(4, 2.5, (genes, 1)), rng.lognormal(np.log(0.08), 0.6, (genes, 1))
     factors = rng.normal(0, 0.15, (genes, 5)) @ rng.normal(size=(5, cases))
-    mean = np.exp(log_mean + factors + rng.normal(0, 0.25, cases))
+    mean = np.exp(log_mean + factors + (log_depth := rng.normal(0, 0.25, cases)))
     counts = rng.negative_binomial(1 / dispersion, 1 / (1 + mean * dispersion)).astype(float)
     planted = np.zeros(counts.shape, bool)
     if shift:
         rows = rng.choice(np.flatnonzero(log_mean[:, 0] > 3), int(share * genes), replace=False)
         planted[rows, rng.integers(cases, size=len(rows))] = True
-        sd = np.log((counts + 1) / (mean + 1)).std(axis=1, keepdims=True)  # Of the noise, without the factors.
-        counts[planted] = np.round((mean if exactly else counts) * np.exp(shift * sd))[planted]
+        sd = (np.log1p(counts) - (np.log1p(mean) if of_noise else log_depth)).std(axis=1, keepdims=True)
+        counts[planted] = np.round(counts * np.exp(shift * sd))[planted]
     return pd.DataFrame(counts).rename(index="G{}".format, columns="S{:05}".format), planted
 
 
@@ -77,9 +77,9 @@ def enrichment(folder, gene, excluded):
 def main():
     nulls = [false_calls(cases) for cases in (40, 80, 200)] + [false_calls(cases, 0.2) for cases in (40, 80)]
     print(pd.DataFrame(nulls).to_string(index=False))
-    for exactly in (False, True):
-        found = {f"+{sd} SD": {n: recall(n, sd, exactly=exactly) for n in (40, 80, 200)} for sd in (5, 8)}
-        print(pd.DataFrame(found).rename_axis("set to" if exactly else "raised by").round(3))
+    for of_noise in (False, True):
+        found = {f"+{sd} SD": {n: recall(n, sd, of_noise=of_noise) for n in (40, 80, 200)} for sd in (5, 8)}
+        print(pd.DataFrame(found).rename_axis("SD of the noise" if of_noise else "SD of the gene").round(3))
     data = Path(os.environ.get("DISTPERM_PUBLIC_DATA", "../shared")) / "data"
     if data.is_dir():
         rows = [enrichment(data / name, *details) for name, details in COHORTS.items()]
