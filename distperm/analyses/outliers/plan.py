@@ -54,7 +54,7 @@ def plan_outliers(options: OutliersOptions, loader: Loader) -> Callable[[], Outc
         search = _plan_comparison(data, options, is_case)
     kept = filter(None, [options.group, options.strata, *options.covariates, *options.where, *options.show_columns])
     columns = {title: data.samples.sheet.column(title) for title in kept}
-    sheet = pd.DataFrame(columns or {"sample": data.samples.ids})  # With no column, Parquet would keep no rows.
+    sheet = pd.DataFrame(columns or {"sample": np.array(data.samples.ids)})  # Parquet needs a column.
 
     def finish() -> Outcome:
         outcome, cases = search(), int(is_case.sum())
