@@ -164,6 +164,7 @@ def test_the_same_bits_however_it_is_cut(noise, monkeypatch):
     whole = run(expression, copies, genes, permutations=70, chunk_genes=1000)
     reversed_columns = expression.iloc[:, ::-1], copies.sample(frac=1, random_state=0), genes
     assert_same_tables(whole, run(*reversed_columns, permutations=70, chunk_genes=37, workers=3))
+    monkeypatch.setattr("distperm.stats.trans.scan._PRODUCT_LOCI", 20)
     monkeypatch.setattr("distperm.analyses.trans.shuffling._MOST_DRAWS", 4)
     monkeypatch.setattr("distperm.analyses.trans.shuffling._MOST_RECEIPTS", 3)
     cut = run(expression, copies, genes, permutations=70, chunk_genes=1000)

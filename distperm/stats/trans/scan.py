@@ -1,9 +1,11 @@
 """Scanning some genes against all loci under some shuffles. The matrix of r is never held."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from distperm.stats.simd import LANES
 from distperm.stats.trans.loci import Loci
 from distperm.stats.trans.residuals import NEGLIGIBLE, Model, unexplained
 from distperm.stats.trans.walk import PANEL, Draws, Findings, Genes, scan_panels
@@ -11,6 +13,8 @@ from distperm.stats.trans.walk import PANEL, Draws, Findings, Genes, scan_panels
 NOMINAL_P = 0.001
 _TILE = 512
 """The genes that are laid out in float32 at a time."""
+_PRODUCT_LOCI = 1024
+"""Short chromosomes share one matrix product, of about this many loci."""
 _OWN_SLACK = 3
 """Bounds how much dividing by what a gene's own copy number leaves (over a half) magnifies the errors."""
 
@@ -41,7 +45,7 @@ def nominal_cut(freedom: int) -> float:
 
 def _draws(loci: Loci, given: Model, shuffles: np.ndarray, n_terms: int, has_own: bool) -> Draws:
     left = unexplained(loci.units, np.ascontiguousarray(given.basis[:, shuffles].swapaxes(0, 1)))
-    stretch = np.where(left > NEGLIGIBLE, left, np.inf) ** -0.5
+    stretch = 1 / np.sqrt(np.where(left > NEGLIGIBLE, left, np.inf))
     slack = np.maximum.reduceat(loci.slack * stretch, loci.blocks[:-1], axis=1) * (_OWN_SLACK if has_own else 1)
     terms = shuffles.shape[1] + np.arange(len(shuffles) * n_terms).reshape(len(shuffles), n_terms)
     partner = np.ascontiguousarray(np.hstack([shuffles, terms]), np.uint32)
@@ -68,13 +72,17 @@ def _scan_tile(loci: Loci, genes: Genes, draws: Draws, found: Findings, cut: flo
         scan_panels(loci, genes, draws, found, cut, 0, chromosomes, panels, loci.singles)
         return
     columns, starts = np.hstack(list(panels)), loci.blocks[loci.chromosomes]
+    edges = np.r_[np.unique(starts[:-1] // _PRODUCT_LOCI, return_index=True)[1], chromosomes]
+    # Rows a power of two apart would evict one another from the cache.
+    room = np.empty((np.diff(starts[edges]).max(), columns.shape[1] + LANES), np.float32)
     for draw, partner in enumerate(draws.partner):
         shuffled, one = columns[partner], slice(draw, draw + 1)
         own_draws, own_found = Draws(*(a[one] for a in draws)), Findings(*(a[one] if a.ndim == 2 else a for a in found))
-        for number in range(chromosomes):
-            is_own = (genes.chromosome == number).all()
-            products = loci.singles[starts[number] : starts[number + (not is_own)]] @ shuffled
-            scan_panels(loci, genes, own_draws, own_found, cut, number, number + 1, panels, products)
+        for first, stop in pairwise(edges.tolist()):
+            products = room[: starts[stop] - starts[first]]
+            if stop > first + 1 or (genes.chromosome != first).any():
+                np.matmul(loci.singles[starts[first] : starts[stop]], shuffled, out=products[:, :-LANES])
+            scan_panels(loci, genes, own_draws, own_found, cut, first, stop, panels, products)
 
 
 def scan(

@@ -256,14 +256,13 @@ def scan_panels(
     panels: np.ndarray,
     products: np.ndarray,
 ) -> None:
-    """Scan a range of chromosomes. `products` is empty, or has one chromosome's loci by the panels' columns.
+    """Scan a range of chromosomes. `products` is empty, or has their loci by the panels' columns.
 
     A panel stays in the cache throughout, and repeating a chromosome for each draw lets the CPU learn its branches.
     """
     room = aligned_rows(2 * (BLOCK + 4), np.float32).reshape(BLOCK + 4, PANEL)
     for number in range(len(panels)):
         for chromosome in range(first, stop):
+            known = products[loci.blocks[loci.chromosomes[chromosome]] - loci.blocks[loci.chromosomes[first]] :]
             for draw in range(len(draws.partner)):
-                _scan_chromosome(
-                    loci, genes, draws, found, cut, draw, chromosome, number, panels[number], products, room
-                )
+                _scan_chromosome(loci, genes, draws, found, cut, draw, chromosome, number, panels[number], known, room)
