@@ -1,4 +1,6 @@
-"""`subtypes` against R's pvclust."""
+"""`subtypes` against R's pvclust, and the mixture on a large cohort."""
+
+import time
 
 import numpy as np
 
@@ -34,3 +36,18 @@ def against_pvclust():
         "ratio, all": theirs / small["with both p-values, s"],
     }
     return {"228 x 24": small | ratios, "2,000 x 500": _timed(2000, 500)[1]}
+
+
+def large_mixture():
+    """The mixture for ten classes in 10,000 cases of 2,000 genes, on one thread"""
+    values = np.random.default_rng(SEED).normal(size=(2000, 10_000))
+    values[:300] += 3 * (np.arange(300)[:, None] % 10 == np.arange(10_000) % 10)
+    distperm.subtypes(values[:, :20], quiet=True)
+    start = time.process_time()
+    result = distperm.subtypes(values, workers=1, quiet=True)
+    seconds = {"CPU, s": time.process_time() - start, "wall, s": result.run["timings"]["Total"]}
+    return {"2,000 x 10,000": {**seconds, "distinct classes": int(result.classes["distinct"].sum())}}
+
+
+if __name__ == "__main__":
+    print(large_mixture())

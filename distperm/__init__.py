@@ -7,6 +7,8 @@ from distperm.version import VERSION
 
 # `make docs` writes these three lists of the public names.
 if TYPE_CHECKING:
+    from distperm.analyses.assign.api import assign
+    from distperm.analyses.assign.result import Assigned
     from distperm.analyses.cis.api import cis
     from distperm.analyses.cis.result import Cis
     from distperm.analyses.enrich.api import enrich
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     from distperm.tools.api import run
 
 __all__ = [
+    "Assigned",
     "BaseResult",
     "Cis",
     "DistpermError",
@@ -38,6 +41,7 @@ __all__ = [
     "Result",
     "Subtypes",
     "Trans",
+    "assign",
     "cis",
     "enrich",
     "explain",
@@ -48,6 +52,8 @@ __all__ = [
     "trans",
 ]
 _HOMES = {
+    "assign": "distperm.analyses.assign.api",
+    "Assigned": "distperm.analyses.assign.result",
     "cis": "distperm.analyses.cis.api",
     "Cis": "distperm.analyses.cis.result",
     "enrich": "distperm.analyses.enrich.api",

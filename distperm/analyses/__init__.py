@@ -1,5 +1,7 @@
 """The analyses, a folder each. The command line, configs and `open_result` know those that are listed here."""
 
-from distperm.analyses import cis, enrich, explain, outliers, subtypes, trans
+from distperm.analyses import assign, cis, enrich, explain, outliers, subtypes, trans
 
-ANALYSES = {package.ANALYSIS.name: package.ANALYSIS for package in (cis, enrich, explain, outliers, subtypes, trans)}
+ANALYSES = {
+    package.ANALYSIS.name: package.ANALYSIS for package in (assign, cis, enrich, explain, outliers, subtypes, trans)
+}

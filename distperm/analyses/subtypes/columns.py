@@ -20,7 +20,7 @@ CLASSES = {
     "support": "By the tree: the share of bootstrap samples in which its subtree comes back.",
     "p_value": "By the mixture, for there being any groups; by the tree, for its subtree against shuffled calls.",
     "p_gap": "By the mixture: for a gap between it and each other class. It is distinct at 0.05 or less.",
-    "p_gaussian": "By the tree: for its subtree against one Gaussian. It is distinct below 0.05.",
+    "p_gaussian": "By the tree: for its subtree against one Gaussian. It is distinct below 0.05, with 10% support.",
     "* in the core": "For each of `show_columns`, the counts of its values among the core members.",
     "* in all": "The same, among all the class's cases.",
 }

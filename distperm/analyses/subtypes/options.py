@@ -11,7 +11,7 @@ from distperm.options.running import Running
 from distperm.options.sheets import SheetOptions
 from distperm.stats.catalog import WITH_CALLS
 
-_Statistic = Annotated[str, BeforeValidator(lambda name: choose(name, WITH_CALLS))]
+_Statistic = Annotated[str, BeforeValidator(lambda name: choose(name, (*WITH_CALLS, "rare")))]
 _OF_A_MATRIX = CohortOptions.model_fields.keys() - SheetOptions.model_fields.keys() - Running.model_fields.keys()
 _OF_CALLS = {"outliers", "statistic", "max_p", "max_q"}
 

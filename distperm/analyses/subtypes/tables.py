@@ -10,6 +10,9 @@ from distperm.errors import examples
 from distperm.narration import counted
 from distperm.stats.clustering.classes import SIGNIFICANT, assign, coverages
 
+_LEAST_SUPPORT = 0.1
+"""A subtree that hardly ever comes back is one of many ways to cut a continuum."""
+
 
 def case_table(
     cases: list[str], names: list[str], calls: np.ndarray, cores: list[list[int]], signatures: list[Any]
@@ -44,7 +47,7 @@ def describe_class(subtree: pd.Series, samples: pd.DataFrame, shown: pd.DataFram
     return {
         "subtype": subtree["subtype"],
         "size": int(inside.sum()),
-        "distinct": bool(subtree["p_gaussian"] < SIGNIFICANT),
+        "distinct": bool(subtree["p_gaussian"] < SIGNIFICANT and subtree["support"] >= _LEAST_SUPPORT),
         "core": int(subtree["size"]),
         "assigned": int(inside.sum() - subtree["size"]),
         "signature": int(subtree["shared"]),
@@ -88,6 +91,8 @@ def findings(classes: list[dict[str, Any]], genes: int) -> list[str]:
         verdict = (
             "It is a distinct group: co-expression alone does not explain it"
             if found["distinct"]
+            else "Its support is too low for a distinct group, although co-expression alone does not explain it"
+            if found["p_gaussian"] < SIGNIFICANT
             else "It could be part of a continuum: co-expression alone can explain it"
         )
         sentences.append(

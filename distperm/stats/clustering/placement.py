@@ -35,6 +35,7 @@ class Placed(NamedTuple):
     memberships: np.ndarray
     distance: float
     status: str
+    scores: np.ndarray
 
 
 class Classifier(NamedTuple):
@@ -61,14 +62,14 @@ class Classifier(NamedTuple):
 
     def place(self, sample: np.ndarray) -> Placed:
         """Place one sample, by its own values alone. It has memberships only if its status is `ok`."""
-        nowhere, limits = np.full(len(self.mixture.shares), np.nan), self.limits
+        (nowhere, scores), limits = (np.full(count, np.nan) for count in self.mixture.means.shape), self.limits
         if (~np.isnan(sample)).mean() < LEAST_FOUND:
-            return Placed(nowhere, np.nan, "too_few_genes")
+            return Placed(nowhere, np.nan, "too_few_genes", scores)
         spread = np.nanmedian(abs(self.components.standardised(sample[:, None])))
         if not limits.least_spread <= spread <= limits.most_spread:
-            return Placed(nowhere, np.nan, "other_scale")
+            return Placed(nowhere, np.nan, "other_scale", scores)
         scores, residual = _project(self.components.loadings, self.components.prepared(sample[:, None])[:, 0])
         distance = min(mixture.distances(scores[:, None]).min() for mixture in (self.mixture, self.held_out))
         if distance > limits.distance or residual > limits.residual:
-            return Placed(nowhere, np.sqrt(distance), "far")
-        return Placed(self.mixture.memberships(scores[:, None])[:, 0], np.sqrt(distance), "ok")
+            return Placed(nowhere, np.sqrt(distance), "far", scores)
+        return Placed(self.mixture.memberships(scores[:, None])[:, 0], np.sqrt(distance), "ok", scores)
