@@ -154,12 +154,10 @@ def test_regions_are_runs_of_neighbouring_hits_in_one_direction(marks, expected)
         assert (region.start, region.end) == (10 * (ord(region.genes[0]) - 97), 10 * (ord(region.genes[-1]) - 97) + 5)
 
 
-def test_rare_outliers_are_listed_and_the_methods_follow_the_options(cohort):
-    cohort.expression.loc["G2", "S0"] = 500
+def test_rare_outliers_are_pointed_to_and_the_methods_follow_the_options(cohort):
     options = {"samples": cohort.sheet, "group": "status", "case": "tumour", "quiet": True}
     page = distperm.outliers(cohort.expression, fdr="by", preprocess="floor:1", **options).report()
-    gap = 500 - cohort.expression.loc["G2", cohort.sheet["status"] == "normal"].max()
-    assert f"<td>G2</td><td>1</td><td>{gap:.3g}</td>" in page
+    assert "A run with no --group finds such genes, but takes 40 cases, and there are 24." in page
     assert ("Yekutieli" in page, "floor:1" in page, "Hochberg" in page, "Tomlins" in page) == (True, True, False, False)
 
 

@@ -33,10 +33,6 @@ class Groups(ABC):
     @abstractmethod
     def read(self, rows: slice) -> Labelled: ...
 
-    def describe(self, genes: GeneBatch) -> Mapping[str, np.ndarray]:
-        """Give any further values per gene, to keep in the result."""
-        return {}
-
 
 def beyond_group0(values: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Mark the values that lie above all of their gene's group 0, and those below."""
@@ -76,10 +72,6 @@ class ChunkTest:
         marked, n_infinite = labelled.labels == 1, block.facts["infinite"].sum()
         above, below = beyond_group0(block.values, labelled.labels) if "calls" in self.outputs else (marked, marked)
         del block, labelled, values
-        described = self.groups.describe(genes)
-        details = np.empty(len(genes), [(name, column.dtype) for name, column in described.items()])
-        for name, column in described.items():
-            details[name] = column
         tests, (n_outliers, n_beyond) = [], np.zeros((2, len(genes), len(self.statistics)), int)
         for index, statistic in enumerate(self.statistics):
             tested = permutation_test(
@@ -106,7 +98,6 @@ class ChunkTest:
             p_values=np.column_stack([tested.p_values for tested in tests]),
             n_outliers=n_outliers,
             n_beyond_controls=n_beyond,
-            details=details,
             attainable=np.vstack(
                 [np.insert(tested.attainable, 0, index, axis=1) for index, tested in enumerate(tests)]
             ),

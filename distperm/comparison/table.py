@@ -64,8 +64,6 @@ class TestedGenes(NamedTuple):
     p_values: Joined
     n_outliers: Joined
     n_beyond_controls: Joined
-    details: Joined
-    """Further fields that the analysis keeps."""
     attainable: Joined
     """Rows of a statistic's number and of what the engine lists for `fdr: discrete`."""
     n_marked: Summed

@@ -79,7 +79,6 @@ def _rank(data: Dataset, options: ComparisonOptions, task: ChunkTest, stage: Ref
     table = ranked_table(data.genes, names, [statistic.baseline for statistic in task.statistics], by_statistic)
     outcome = ranked_outcome(data, table, names, task.outputs)
     outcome.facts |= {"options": {"alternative": task.alternative}, "fwer": fwer}
-    outcome.arrays |= {name: SmallArray(genes.details[name], ("gene",)) for name in genes.details.dtype.names or ()}
     outcome.arrays["n_marked"] = SmallArray(genes.n_marked, ("sample",))
     return outcome
 

@@ -1,6 +1,6 @@
 """The plan of `outliers`: choose the cases and the controls, preprocess, test."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,7 +24,6 @@ from distperm.report.words import p_text
 from distperm.runs.outcome import Outcome, SmallArray
 from distperm.stats.catalog import lookup
 from distperm.stats.design import Design
-from distperm.stats.extremes import extreme_cases
 from distperm.stats.genes import GeneBatch
 
 
@@ -32,14 +31,10 @@ from distperm.stats.genes import GeneBatch
 class _CasesAndControls(Groups):
     is_case: np.ndarray
     is_ambiguous: np.ndarray
-    alternative: str
 
     def read(self, rows: slice) -> Labelled:
         status = np.where(self.is_ambiguous[rows], Status.AMBIGUOUS_ID, Status.OK)
         return Labelled(np.tile(self.is_case.astype(np.int8), (len(status), 1)), status)
-
-    def describe(self, genes: GeneBatch) -> Mapping[str, np.ndarray]:
-        return extreme_cases(genes, self.alternative)
 
 
 def plan_outliers(options: OutliersOptions, loader: Loader) -> Callable[[], Outcome]:
@@ -71,12 +66,7 @@ def _plan_comparison(data: Dataset, options: OutliersOptions, is_case: np.ndarra
     detectable = _describe_groups(data.samples, options, is_case, design)
     data = data.preprocessed()
     test = plan_test(
-        data,
-        options,
-        _CasesAndControls(is_case, data.is_ambiguous, alternative),
-        design,
-        options.statistic,
-        alternative,
+        data, options, _CasesAndControls(is_case, data.is_ambiguous), design, options.statistic, alternative
     )
 
     def finish() -> Outcome:

@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 from distperm.analyses.outliers.options import FEWEST_CASES
 from distperm.comparison.figures import gene_panels, sample_panels
 from distperm.comparison.methods import describe_preparation, describe_test
-from distperm.comparison.regions import HIT_Q
 from distperm.comparison.result import Result
 from distperm.comparison.sections import FIGURES, MOST_LISTED, comparison_sections
 from distperm.errors import examples
@@ -86,25 +85,8 @@ def _rare_outliers(result: Result) -> Section:
     return Section("Rare outliers", f"A test against controls can miss a gene that is extreme in a few cases. {remedy}")
 
 
-def _extreme_cases(result: Result) -> Section:
-    ranked, cases = result.ranked(), result.run["counts"]["cases"]
-    count, gap = (result.array(name)[:][ranked["row"]] for name in ("n_extreme", "extreme_gap"))
-    table = ranked.assign(**{"extreme cases": count, "past the controls by": gap})
-    table = table[(count > 0) & (count <= max(cases / 5, 1)) & (table["q_value"] >= HIT_Q)]
-    table = table.sort_values("past the controls by", key=abs, ascending=False, kind="stable")
-    caption = (
-        f"A description, not a test. In {len(table):,} genes that are not hits, at most a fifth of the cases lie past "
-        "every control and six robust SDs from the median. "
-        "So few cases cannot be told from chance, and may be artefacts."
-    )
-    shown = [name for name in ("gene", "symbol", "extreme cases", "past the controls by", "p_value") if name in table]
-    return Section("Rare and extreme outliers", caption, table=table[shown].head(MOST_LISTED))
-
-
 def _sections(result: Result) -> list[Section]:
-    return comparison_sections(
-        result, _genes, samples_figure, [*_carriers(result), _extreme_cases(result), _rare_outliers(result)]
-    )
+    return comparison_sections(result, _genes, samples_figure, [*_carriers(result), _rare_outliers(result)])
 
 
 def _methods(result: Result) -> list[str]:
