@@ -21,9 +21,11 @@ docs: .venv/dev
 
 benchmark: .venv/dev
 	$(BIN)/python -m benchmarks
+	set -e; for name in cis trans enrich rare; do $(BIN)/python -m benchmarks.$$name; done
 
 validation: .venv/dev
 	$(BIN)/python -m validation
+	set -e; for name in correlation causes peaks trans enrich rare mixture; do $(BIN)/python -m validation.$$name; done
 
 # Needs uv. The three lists agree, so one environment serves them all.
 pins:

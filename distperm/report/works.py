@@ -21,6 +21,13 @@ WORKS = {
     "Walter et al. 2011": (
         "DiNAMIC: a method to identify recurrent DNA copy number aberrations in tumors. Bioinformatics 27:678."
     ),
+    "Tian et al. 2005": (
+        "Discovering statistically significant pathways in expression profiling studies. PNAS 102:13544."
+    ),
+    "Subramanian et al. 2005": (
+        "Gene set enrichment analysis: a knowledge-based approach for interpreting genome-wide expression profiles. "
+        "PNAS 102:15545."
+    ),
     "Holm 1979": "A simple sequentially rejective multiple test procedure. Scand J Stat 6:65.",
     "Westfall and Young 1993": "Resampling-Based Multiple Testing. Wiley.",
 }
