@@ -197,6 +197,32 @@ def test_the_saddlepoint_and_splitting_agree_on_a_deep_joint_tail(causes):
     assert saddlepoint.log10_p == pytest.approx(splitting.log10_p, abs=0.2)
 
 
+@pytest.mark.parametrize(("carriers", "high", "shared"), [(20, 30, 17), (45, 50, 12), (6, 9, 6), (70, 50, 48)])
+def test_the_joint_tail_of_one_usable_cause_adds_both_hypergeometric_tails(carriers, high, shared):
+    cause, y = (np.arange(100) < carriers) * 1.0, np.zeros(100)
+    y[carriers - shared :][:high] = 1
+    counts, mean = np.arange(101), carriers * high / 100
+    truth = stats.hypergeom.pmf(counts, 100, carriers, high)[np.abs(counts - mean) >= abs(shared - mean)].sum()
+    found = weigh(y, [cause, np.zeros(100)], sampling=Sampling()).p_values[0, -1]
+    assert truth < 1e-4
+    assert found["p_value"] == pytest.approx(truth, rel=1e-6, abs=0)
+    assert found["method"] == Method.EXACT
+
+
+@pytest.mark.parametrize("carriers", [0, 2, 5])
+def test_a_strong_dose_beside_a_few_carriers_needs_few_draws(carriers):
+    rng = np.random.default_rng(carriers)
+    for _ in range(3):
+        dose, mutated = rng.standard_t(4, 77), (np.arange(77) < carriers) * 1.0
+        y = stats.norm.ppf((stats.rankdata(dose + rng.normal(size=77) - 2 * mutated) - 0.5) / 77)
+        found = weigh(y, [dose, mutated], sampling=Sampling()).p_values[0, -1]
+        causes = np.column_stack([dose, mutated][: 1 + bool(carriers)])
+        x, y = np.ascontiguousarray(np.linalg.qr(causes - causes.mean(axis=0))[0].T), y / np.linalg.norm(y)
+        splits = [split(x, y, np.array([0, 77]), np.linalg.norm(x @ y), -15, 50, seed).log10_p for seed in range(3)]
+        assert found["log10_p"] == pytest.approx(np.mean(splits), abs=0.2)
+        assert found["n_resamples"] < 50_000
+
+
 @pytest.mark.parametrize("cause", study.CAUSES)
 def test_twelve_covariates_of_mostly_zero_genes_keep_the_level(cause):
     rates = study.confounded("mostly zero", cause, 80, 12, 3_000, 10)

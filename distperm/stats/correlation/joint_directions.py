@@ -3,21 +3,28 @@
 R is the length of a vector of sums, and that vector's part along any direction is a plain sum, which has a saddlepoint
 tail. The mean of these tails over all directions is P(R >= reach), times the share of directions along which such a
 vector reaches as far. That share follows from how steeply the tails fall. The mean is taken by importance sampling,
-with new directions drawn around those that matter most.
+with new directions drawn around those that matter most. Where the saddlepoints are poor they still show which
+directions matter, and the single correlation's own test corrects them along a few of those.
 """
 
 import math
 
 import numpy as np
 
+from distperm.stats.correlation.engine import upper_tail
 from distperm.stats.correlation.saddlepoint import saddlepoint_tails
 from distperm.stats.jit import kernel
 from distperm.stats.null import Tail
+from distperm.stats.pvalues import Sampling
 
 _CLOSENESS = (0.4, 0.6, 0.75, 0.85, 0.9)
 """For each later round, which doubles the directions: how near its parent one is drawn, from 0 to 1."""
-_GOOD_ERROR = 0.11
-"""In the natural logarithm of p."""
+_GOOD_ERROR, _GOOD_ERROR_IF_POOR = 0.11, 0.07
+"""In the natural logarithm of p, as is the next."""
+_MENDABLE = 2.5
+_POOR_SHARE = 0.6
+"""Of the error allowed. Saddlepoints that may err by more are corrected."""
+_CHECKED = 6
 _SCOUTS = 3
 _NODES, _WEIGHTS = np.polynomial.laguerre.laggauss(4)
 
@@ -40,22 +47,28 @@ def over_directions(
         squares = (drawn @ drawn + weights[:_SCOUTS].max() ** 2 / 4) / max(total, 1e-150) ** 2
         scatter = math.sqrt(max(squares - 1 / len(drawn), 0)) if causes > 1 else 0.0
         flaw = weights @ errors / weights.sum()
-        if flaw > 2 * most_error or scatter < _GOOD_ERROR or near is None:
+        is_poor = flaw > _POOR_SHARE * most_error and _is_smooth(x, y)
+        most_flaw, enough = (_MENDABLE, _GOOD_ERROR_IF_POOR) if is_poor else (2 * most_error, _GOOD_ERROR)
+        if flaw > most_flaw or scatter < enough or near is None:
             break
         chosen = _resample(weights, len(drawn), rng)
         new = _around(directions[chosen], near, rng.standard_normal((len(chosen), causes)))
         directions, parents = np.concatenate([directions, new]), np.concatenate([parents, chosen])
         closeness = np.concatenate([closeness, np.full(len(new), near)])
         log_p, errors = np.concatenate([(log_p, errors), _tails(x, y, edges, new, reach)], axis=1)
-    if math.hypot(flaw, scatter) > most_error:
+    shift, draws = 0.0, 0
+    if is_poor and flaw <= most_flaw and scatter < most_error:
+        chosen = _SCOUTS + _resample(drawn, _CHECKED, rng)
+        shift, flaw, draws = _correction(_project(x, directions[chosen]), y, edges, reach, log_p[chosen], seed)
+    if not math.hypot(flaw, scatter) <= most_error:
         return None
 
     chosen, step = _SCOUTS + _resample(drawn, 2, rng), 1 / max(-2 * top, 8)
     fall = (log_p[chosen] - _tails(x, y, edges, directions[chosen], reach * math.exp(step))[0]).mean()
     if not 0 < fall < 3:
         return None
-    log_mean = top + math.log(total / len(drawn)) + _log_widening(fall / step, causes)
-    return Tail(log_mean / math.log(10), math.hypot(scatter, flaw, 0.05) / math.log(10), 0)
+    log_mean = top + shift + math.log(total / len(drawn)) + _log_widening(fall / step, causes)
+    return Tail(log_mean / math.log(10), math.hypot(scatter, flaw, 0.05) / math.log(10), draws)
 
 
 def _tails(x: np.ndarray, y: np.ndarray, edges: np.ndarray, directions: np.ndarray, reach: float) -> np.ndarray:
@@ -64,6 +77,22 @@ def _tails(x: np.ndarray, y: np.ndarray, edges: np.ndarray, directions: np.ndarr
     along, usable = _project(x, directions), np.ones((count, len(y)), bool)
     found = saddlepoint_tails(along, y[None].repeat(count, 0), usable, edges, np.arange(count), np.full(count, reach))
     return np.array([np.fmax(found[:, 0], -np.inf), np.fmin(found[:, 1], 3)])
+
+
+def _is_smooth(x: np.ndarray, y: np.ndarray) -> bool:
+    """Tell whether most samples differ on both sides. With many ties R moves in steps, which no direction shows."""
+    return 2 * min(len(np.unique(np.square(x).sum(axis=0).round(10))), len(np.unique(y))) > len(y)
+
+
+def _correction(
+    along: np.ndarray, y: np.ndarray, edges: np.ndarray, reach: float, log_p: np.ndarray, seed: int
+) -> tuple[float, float, int]:
+    """Give the logarithm of the mean ratio of the true tails to their saddlepoints `log_p`, its error and the draws."""
+    blocks = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
+    found = upper_tail(along, y[None].repeat(len(along), 0), blocks, Sampling(seed=seed), np.full(len(along), reach))
+    ratios = np.exp(found["log10_p"] * math.log(10) - log_p)
+    spread, own = ratios.std(ddof=1) / math.sqrt(len(ratios)), found["log10_p_se"].mean() * math.log(10)
+    return np.log(ratios.mean()), math.hypot(spread / ratios.mean(), own), int(found["n_resamples"].sum())
 
 
 def _resample(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

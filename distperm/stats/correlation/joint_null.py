@@ -7,8 +7,10 @@ import numpy as np
 
 from distperm.stats.correlation.adjusted import CERTAIN, Residuals
 from distperm.stats.correlation.joint_directions import over_directions
+from distperm.stats.correlation.joint_one_cause import both_tails
 from distperm.stats.correlation.joint_shuffles import Projections, count_every
 from distperm.stats.correlation.joint_splitting import split
+from distperm.stats.correlation.pvalues import record_logarithm
 from distperm.stats.jit import kernel
 from distperm.stats.null import Tail
 from distperm.stats.pvalues import ENOUGH_HITS, SAMPLE_ON_TO, Method, Sampling, enumerable, record, sample, sample_fixed
@@ -39,6 +41,11 @@ def joint_test(residuals: Residuals, sampling: Sampling) -> np.ndarray:
 
     guesses = _normal_theory(genes.reach, residuals.freedom, genes.x.shape[1])
     hits, rows, least = np.zeros(len(found), np.int64), rows[~few], -log_counts.min(axis=1) / _LN10
+
+    lone = rows[(guesses[rows] < _SAMPLE_ABOVE) & (genes.x.any(axis=2).sum(axis=1)[rows] == 1)]
+    summed = both_tails(genes, lone, sampling)
+    known = ~np.isnan(summed["p_value"])
+    found[lone[known]], rows = summed[known], np.setdiff1d(rows, lone[known])
 
     promising = rows[guesses[rows] < _SAMPLE_ABOVE].tolist()
     tails = {row: _saddlepoint(genes, row, max(guesses[row], least[row]), sampling) for row in promising}
@@ -82,9 +89,8 @@ def _seed(x: np.ndarray, y: np.ndarray, sampling: Sampling) -> int:
 
 
 def _record_tail(found: np.ndarray, row: int, tail: Tail, least: float) -> None:
-    log10_p, method = min(max(tail.log10_p, least), 0.0), Method.BOUND if math.isnan(tail.log10_se) else Method.TAIL
-    record(found, row, max(10.0**log10_p, np.finfo(float).tiny), tail.log10_se, tail.draws, method)
-    found["log10_p"][row] = log10_p
+    method = Method.BOUND if math.isnan(tail.log10_se) else Method.TAIL
+    record_logarithm(found, row, max(tail.log10_p, least), tail.log10_se, tail.draws, method)
 
 
 def _enumerate(x: np.ndarray, y: np.ndarray, edges: np.ndarray, reach: float, moves_x: bool) -> tuple[int, int]:

@@ -10,7 +10,7 @@ from distperm.stats.labelings import alike, batches, shuffled_table
 from distperm.stats.regression import add_multiple, dot
 from distperm.stats.simd import LANES, aligned_rows, load, multiply_add, splat, store
 
-_TOLERANCE = 1e-10
+TOLERANCE = 1e-10
 
 
 class Projections(NamedTuple):
@@ -140,8 +140,8 @@ def _count(
             excess = np.sqrt(squares[row, shuffle]) - reach[gene]
             if abs(excess) < margin:
                 excess = _length(x[gene], y[gene], of_x[row], of_y[shuffle]) - reach[gene]
-            hits[index, 0] += excess >= -_TOLERANCE
-            hits[index, 1] += excess > _TOLERANCE
+            hits[index, 0] += excess >= -TOLERANCE
+            hits[index, 1] += excess > TOLERANCE
     return hits
 
 
@@ -156,7 +156,7 @@ def count_every(
     hits = arrangements = block = 0
     while block < len(edges) - 1:
         length = _length(x, y, moved, fixed) if moves_x else _length(x, y, fixed, moved)
-        hits, arrangements, block = hits + (length >= reach - _TOLERANCE), arrangements + 1, 0
+        hits, arrangements, block = hits + (length >= reach - TOLERANCE), arrangements + 1, 0
         while block < len(edges) - 1 and not _advance(moved[edges[block] : edges[block + 1]]):
             block += 1
     return hits, arrangements

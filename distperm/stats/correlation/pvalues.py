@@ -38,7 +38,7 @@ def upper_p_values(pairs: Pairs, rows: np.ndarray, sampling: Sampling) -> np.nda
     few = has_few_tables(pairs.x, pairs.y, pairs.usable, pairs.edges, rows)
     for row, sides in zip(rows[few], sorted_sides(pairs, rows[few]), strict=True):
         log_p, tables = exact_tail(sides, pairs.edges, targets[row], _log_factorials(sides.shape[1]))
-        _record_logarithm(found, row, log_p / _LN10, 0.0, tables, Method.EXACT)
+        record_logarithm(found, row, log_p / _LN10, 0.0, tables, Method.EXACT)
     rows = rows[~few]
 
     high, saddlepoints = rows[z[rows] > _WORTH_A_SADDLEPOINT], np.full((len(found), 2), np.inf)
@@ -46,7 +46,7 @@ def upper_p_values(pairs: Pairs, rows: np.ndarray, sampling: Sampling) -> np.nda
     # The stated error is cautious, and draws cost more the deeper the tail, so 0.5% of log10 p will do.
     allowed = np.clip(-saddlepoints[rows, 0] / 200, *_GOOD_ERRORS_IN_THE_DEPTHS)
     good = saddlepoints[rows, 1] < np.where(z[rows] > _BEYOND_SAMPLING, allowed, _GOOD_ERROR)
-    _record_logarithm(found, rows[good], saddlepoints[rows[good], 0], saddlepoints[rows[good], 1], 0, Method.TAIL)
+    record_logarithm(found, rows[good], saddlepoints[rows[good], 0], saddlepoints[rows[good], 1], 0, Method.TAIL)
     rows = rows[~good]
 
     hits, beyond = np.zeros(len(found), np.int64), z[rows] > _BEYOND_SAMPLING
@@ -54,7 +54,7 @@ def upper_p_values(pairs: Pairs, rows: np.ndarray, sampling: Sampling) -> np.nda
     rows, lost = np.r_[rare, rows[beyond]], []
     for row, sides in zip(rows, sorted_sides(pairs, rows), strict=True):
         if tail := _hard_tail(pairs, row, sides, saddlepoints[row], sampling.seed):
-            _record_logarithm(found, row, tail[0], tail[1], found["n_resamples"][row] + tail[2], tail[3])
+            record_logarithm(found, row, tail[0], tail[1], found["n_resamples"][row] + tail[2], tail[3])
         else:
             lost.append(row)
 
@@ -95,9 +95,10 @@ def _saddlepoints(pairs: Pairs, rows: np.ndarray, targets: np.ndarray) -> np.nda
     return found
 
 
-def _record_logarithm(
+def record_logarithm(
     found: np.ndarray, rows: np.ndarray | int, log10_p: np.ndarray | float, *rest: np.ndarray | float
 ) -> None:
+    """Record a p-value that may be too small for a float."""
     log10_p = np.minimum(log10_p, 0.0)
     record(found, rows, np.maximum(10.0**log10_p, np.finfo(float).tiny), *rest)
     found["log10_p"][rows] = log10_p
