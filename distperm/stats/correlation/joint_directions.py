@@ -45,6 +45,8 @@ def over_directions(
         drawn, total = weights[_SCOUTS:], weights[_SCOUTS:].sum()
         # A scout that outweighs all the others stands on a summit that they have missed.
         squares = (drawn @ drawn + weights[:_SCOUTS].max() ** 2 / 4) / max(total, 1e-150) ** 2
+        # One that falls far short of them stands in a trough, which the first few can all miss.
+        squares += 2 * max(1 / len(drawn) - weights[:_SCOUTS].min() / max(total, 1e-150), 0) ** 2
         scatter = math.sqrt(max(squares - 1 / len(drawn), 0)) if causes > 1 else 0.0
         flaw = weights @ errors / weights.sum()
         is_poor = flaw > _POOR_SHARE * most_error and _is_smooth(x, y)
