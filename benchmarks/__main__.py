@@ -18,6 +18,7 @@ BENCHMARKS = {
     "readers": reading.readers,
     "ingest": reading.against_pandas,
     "subtypes": subtypes.against_pvclust,
+    "mixture": subtypes.large_mixture,
     "workers": clusters.scaling,
     "tasks": clusters.cost_per_task,
     "scale": scale.pan_cancer,

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from distperm.analyses import ANALYSES
-from distperm.options.base import Mark, Options, Text
+from distperm.options.base import Mark, Metavar, Options, Text
 from distperm.options.groups import MAIN, option_groups
 from distperm.options.running import Running
 from distperm.runs.hints import describe_parameters
@@ -82,6 +82,9 @@ def _accepted_type(field: FieldInfo) -> str:
         written = "Sequence[Mapping[str, Any]]"
     elif Mark.RESULT in marks:
         written = "Earlier | Sequence[Earlier]" if several else "Earlier"
+        written += " | Matrices" if "matrix" in (field.description or "") else ""
+    elif Metavar("GMT") in marks:
+        written = "GeneSets"
     elif Mark.TABLE in marks:
         written = "Tables" if several else "Table"
     else:
@@ -111,7 +114,7 @@ def _imports(code: str, own: list[str]) -> str:
         return [f"from {module} import {', '.join(found)}"] if found else []
 
     standard = [*used("collections.abc", "Callable Mapping Sequence"), "from typing import Any, Literal, overload"]
-    ours = used("distperm.runs.hints", "Earlier Location Matrices Matrix Names Table Tables documented")
+    ours = used("distperm.runs.hints", "Earlier GeneSets Location Matrices Matrix Names Table Tables documented")
     return "\n".join([*standard, "", *sorted([*ours, *own, "from distperm.runtime.preview import Preview"])])
 
 

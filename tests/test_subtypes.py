@@ -99,7 +99,10 @@ def test_the_demo_and_the_files_of_subtypes(cli):
     said = cli("demo --out demo")
     assert "recovered 3 of 3 planted classes, in 3 found; 80 of 80" in said
     assert "recovered 120 of 120" in said
-    assert cli("demo --out demo").count("up to date") == 4
+    assert "6 of 6 planted drivers" in said
+    assert "recovered 1 of 1 planted hotspot at its very gene, in 1 found" in said
+    assert "recovered 1 of 1 planted set" in said
+    assert cli("demo --out demo").count("up to date") == 6
 
     shown = "--samples demo/data/samples.tsv --show-columns planted_class"
     cli(f"subtypes demo/outliers --model tree --max-q 0.05 {shown} --out tree")

@@ -14,6 +14,8 @@ from distperm.errors import InputError, examples
 from distperm.inputs.genes.builds import possible_builds
 from distperm.inputs.genes.positions import as_positions, bare_name
 
+LEFT_OUT_CHROMOSOMES = "Y", "MT"
+"""They hold no peak and no locus."""
 _BANDED_BUILDS = "hg19", "hg38"
 _BANDS = re.compile(r"(?i)(?:chr)?(\d+|[XY])([pq][\d.]*)(?:[-\u2013](?:\1)?([pq][\d.]*))?")
 _SPAN = re.compile(r"(.+):([^-\u2013]+)[-\u2013](.+)")

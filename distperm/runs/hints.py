@@ -3,7 +3,7 @@
 import inspect
 import os
 import textwrap
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias, TypeVar, get_overloads
 
 import pandas as pd
@@ -32,6 +32,8 @@ Table: TypeAlias = Location | pd.DataFrame
 """A file or a DataFrame. A sample sheet is indexed by sample, and for an AnnData it defaults to `obs`."""
 Tables: TypeAlias = Table | Sequence[Table]
 """One table, or a list of them."""
+GeneSets: TypeAlias = Tables | Mapping[str, Collection[str]]
+"""GMT files, a mapping from names to genes, or a DataFrame of `set` and `gene`."""
 Earlier: TypeAlias = Location | BaseResult
 """A result, or its folder."""
 Names: TypeAlias = str | Collection[str]

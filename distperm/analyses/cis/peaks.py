@@ -9,7 +9,7 @@ import pandas as pd
 
 from distperm.analyses.cis.peak_tables import Listed, Peaks
 from distperm.comparison.regions import HIT_Q
-from distperm.data.genome import Genome
+from distperm.data.genome import LEFT_OUT_CHROMOSOMES, Genome
 from distperm.data.lazy import LazyMatrix, Rows
 from distperm.data.passes import by_samples, tile
 from distperm.runtime.plan import Plan
@@ -23,8 +23,6 @@ from distperm.stats.peaks.scores import focal_scores
 KINDS = "gain", "loss"
 LISTED_P = 0.25
 ROTATIONS, _FIRST_ROTATIONS = 2_000, 200
-_SKIPPED = "Y", "MT"
-"""Their ratios follow the patient's sex and the cell's mitochondria."""
 
 
 class _Strip(NamedTuple):
@@ -136,7 +134,7 @@ def _baseline_note(build: str | None) -> str:
 def plan_peaks(plan: Plan, genes: pd.DataFrame, copy_number: LazyMatrix, build: str | None, seed: int) -> Focal | None:
     """Add the stages, if any gene has a position. `copy_number` has floored log2 ratios or GISTIC's calls."""
     genome = Genome.of(genes, build)
-    if genome is None or (searched := genome.genes[~genome.genes["chromosome"].isin(_SKIPPED)]).empty:
+    if genome is None or (searched := genome.genes[~genome.genes["chromosome"].isin(LEFT_OUT_CHROMOSOMES)]).empty:
         return None
     loci = _loci(searched)
     locus = np.full(len(genes), -1)

@@ -5,7 +5,7 @@ from typing import Any, Literal, overload
 from distperm.analyses.enrich import ANALYSIS
 from distperm.analyses.enrich.options import EnrichOptions
 from distperm.analyses.enrich.result import Enriched
-from distperm.runs.hints import Earlier, Location, Tables, documented
+from distperm.runs.hints import Earlier, GeneSets, Location, documented
 from distperm.runs.lifecycle import call
 from distperm.runtime.preview import Preview
 
@@ -13,7 +13,7 @@ from distperm.runtime.preview import Preview
 # fmt: off
 @overload
 def enrich(
-    result: Earlier, *, sets: Tables, cause: str | None = None, locus: str | None = None, subtype: str | None = None,
+    result: Earlier, *, sets: GeneSets, cause: str | None = None, locus: str | None = None, subtype: str | None = None,
     min_size: int = 15, max_size: int = 500, permutations: int = 10000, seed: int = 0, out: Location | None = None,
     cluster: Any = None, workers: int | None = None, scratch: Location | None = None, chunk_genes: int | None = None,
     overwrite: bool = False, history: bool = False, keep_runs: int | None = None, no_report: bool = False,

@@ -31,7 +31,7 @@ class EnrichOptions(Running):
     result: Annotated[Source, Mark.ARGUMENT, Mark.RESULT] = Field(
         description="A result of explain, cis, outliers, trans or subtypes."
     )
-    sets: Annotated[Sources, Mark.TABLE] = Field(
+    sets: Annotated[Sources, Mark.TABLE, Metavar("GMT")] = Field(
         min_length=1, description="Gene sets: one or more GMT files; in Python also a mapping from names to genes."
     )
     cause: Annotated[str | None, Mark.OWN, Metavar("NAME")] = Field(

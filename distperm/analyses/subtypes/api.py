@@ -14,14 +14,14 @@ from distperm.runtime.preview import Preview
 # fmt: off
 @overload
 def subtypes(
-    outliers: Earlier, *, expression: Matrices = (), samples: Tables | None = None, annotation: Table | None = None,
-    model: Literal["mixture", "tree"] = "mixture", statistic: str | None = None, max_p: float | None = None,
-    max_q: float | None = None, max_genes: int | None = None, bootstraps: int = 5000, shuffles: int = 500,
-    show_columns: Names = (), seed: int = 0, exclude_samples: Names = (), where: Mapping[str, Any] | Names = (),
-    duplicate_samples: Literal["error", "mean", "first"] = "error", worksheet: str | None = None,
-    sample_column: str | None = None, join_on: Names = (), missing_values: Names = (), keep_values: Names = (),
-    id_affixes: Names = (), exact_ids: bool = False, preprocess: Names = (), reference: Matrix | None = None,
-    quality_mask: Sequence[Mapping[str, Any]] = (),
+    outliers: Earlier | Matrices, *, expression: Matrices = (), samples: Tables | None = None,
+    annotation: Table | None = None, model: Literal["mixture", "tree"] = "mixture", statistic: str | None = None,
+    max_p: float | None = None, max_q: float | None = None, max_genes: int | None = None, bootstraps: int = 5000,
+    shuffles: int = 500, show_columns: Names = (), seed: int = 0, exclude_samples: Names = (),
+    where: Mapping[str, Any] | Names = (), duplicate_samples: Literal["error", "mean", "first"] = "error",
+    worksheet: str | None = None, sample_column: str | None = None, join_on: Names = (), missing_values: Names = (),
+    keep_values: Names = (), id_affixes: Names = (), exact_ids: bool = False, preprocess: Names = (),
+    reference: Matrix | None = None, quality_mask: Sequence[Mapping[str, Any]] = (),
     layout: Literal["wide", "long", "segments", "maf", "per-sample"] | None = None, layer: str | None = None,
     samples_in_rows: bool = False, genes_in_rows: bool = False, header: Literal["yes", "no"] | None = None,
     id_column: str | None = None, ignore_columns: Names = (), keep_columns: Names = (),
@@ -32,12 +32,12 @@ def subtypes(
     dry_run: Literal[False] = False, quiet: bool = False,
 ) -> Subtypes: ...
 @overload
-def subtypes(outliers: Earlier, *, dry_run: Literal[True], **options: Any) -> Preview: ...
+def subtypes(outliers: Earlier | Matrices, *, dry_run: Literal[True], **options: Any) -> Preview: ...
 @overload
-def subtypes(outliers: Earlier, *, dry_run: bool, **options: Any) -> Subtypes | Preview: ...
+def subtypes(outliers: Earlier | Matrices, *, dry_run: bool, **options: Any) -> Subtypes | Preview: ...
 # fmt: on
 @documented(SubtypesOptions)
-def subtypes(outliers: Earlier, **options: Any) -> Any:
+def subtypes(outliers: Earlier | Matrices, **options: Any) -> Any:
     """Find classes of cases, in a result of outliers or straight from an expression matrix.
 
     Parameters

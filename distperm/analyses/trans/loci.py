@@ -14,7 +14,7 @@ from distperm.data.checks import check_values
 from distperm.data.cohort import Cohort
 from distperm.data.dataset import Dataset, Measurement
 from distperm.data.genes import find_genes
-from distperm.data.genome import Genome
+from distperm.data.genome import LEFT_OUT_CHROMOSOMES, Genome
 from distperm.data.lazy import LazyMatrix
 from distperm.data.passes import reorder
 from distperm.data.summary import summarise
@@ -24,8 +24,6 @@ from distperm.runtime.refs import Ref
 from distperm.stats.correlation.scores import scores_of
 from distperm.stats.trans.loci import fill_gaps, nearest
 
-_SKIPPED = "Y", "MT"
-"""Their ratios follow the patient's sex and the cell's mitochondria."""
 _MOST_VALUES = 1 << 30
 _POSITION = ["chromosome", "start", "end"]
 
@@ -142,9 +140,11 @@ def read_loci(cohort: Cohort, options: TransOptions) -> tuple[Dataset, CopyNumbe
     genome, expressed = Genome.of(described, build), Genome.of(data.genes, build)
     if genome is None or expressed is None:
         raise InputError("The genes have no positions, so their chromosomes are unknown. Add --annotation.")
-    genes = genome.genes[~genome.genes["chromosome"].isin(_SKIPPED)]
+    genes = genome.genes[~genome.genes["chromosome"].isin(LEFT_OUT_CHROMOSOMES)]
     if genes.empty:
-        raise InputError(f"{matrix.name} has genes only on {examples(_SKIPPED)}, which are not taken as loci.")
+        raise InputError(
+            f"{matrix.name} has genes only on {examples(LEFT_OUT_CHROMOSOMES)}, which are not taken as loci."
+        )
     if len(genes) * len(data.samples.ids) > _MOST_VALUES:
         raise InputError(
             f"{matrix.name} has {len(genes) * len(data.samples.ids):,} values, and each worker must hold them. "
