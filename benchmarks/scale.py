@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.harness import SEED, baselines, distperm_process, folder
 from distperm.inputs.genes.table import gene_table
 from distperm.store.matrices import Matrix, finish_matrix, write_values
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 _SAMPLES, _BLOCK = 10_000, 2_000
 _PAPER = "--preprocess=log2,center-samples,center-genes", "--by-preprocess=log2,center-samples"
@@ -16,7 +16,7 @@ _PAPER = "--preprocess=log2,center-samples,center-genes", "--by-preprocess=log2,
 def store_cohort(here, genes):
     """Write unlogged values in float64, as text would give. Blocks of genes repeat, with their samples rotated."""
     for name, block in zip("ec", baselines().cohort(_BLOCK, _SAMPLES, SEED), strict=True):
-        place, values = Place.of(here / f"{name}{genes}.zarr"), 2 ** block.astype(float)
+        place, values = StorePath.of(here / f"{name}{genes}.zarr"), 2 ** block.astype(float)
         write_values(
             place, name, (np.roll(values, turn, axis=1) for turn in range(genes // _BLOCK)), _SAMPLES, transposed=False
         )

@@ -13,7 +13,7 @@ from distperm.inputs.matrices import open_matrix
 from distperm.inputs.text import lines
 from distperm.options.matrices import Reading
 from distperm.options.yaml_file import load_yaml
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 BED = b"1\t10\t20\tA\n"
 
@@ -21,7 +21,7 @@ BED = b"1\t10\t20\tA\n"
 def read_matrix(path):
     with open(f"{path}.bed", "wb") as file:
         file.write(BED)
-    return open_matrix(path, "by", Reading(), Place.of(f"{path}.zarr"), read_annotation(f"{path}.bed"))
+    return open_matrix(path, "by", Reading(), StorePath.of(f"{path}.zarr"), read_annotation(f"{path}.bed"))
 
 
 READERS = {

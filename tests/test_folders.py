@@ -19,7 +19,7 @@ from conftest import assert_same
 import distperm
 from distperm.clusters.executor import Executor
 from distperm.store import lease
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 COMMAND = "explain e.tsv --by c.tsv --label above:0.5 --out out --no-report"
 
@@ -117,9 +117,9 @@ def test_frames_are_identified_by_their_contents(cohort, tmp_path):
 def test_a_live_run_keeps_a_second_out_and_a_dead_one_does_not(cli, cohort, monkeypatch):
     monkeypatch.setattr(lease, "HEARTBEAT_SECONDS", 0.05)
     monkeypatch.setattr(lease, "EXPIRY_SECONDS", 1)
-    with lease.hold(Place.of("out/.lease")):
+    with lease.hold(StorePath.of("out/.lease")):
         assert "Another run is writing" in cli(COMMAND, status=1)
-    Place.of("out/.lease/4").write_json({"host": "elsewhere", "pid": 1, "processes": "another machine"})
+    StorePath.of("out/.lease/4").write_json({"host": "elsewhere", "pid": 1, "processes": "another machine"})
     cli(COMMAND)
     assert not Path("out/.lease").exists()
 
@@ -290,7 +290,7 @@ def test_a_lease_is_never_held_twice(tmp_path):
     holders, seen = [], []
 
     def contend(_):
-        with contextlib.suppress(distperm.DistpermError), lease.hold(Place.of(tmp_path / "out/.lease")) as held:
+        with contextlib.suppress(distperm.DistpermError), lease.hold(StorePath.of(tmp_path / "out/.lease")) as held:
             holders.append(held)
             time.sleep(0.002)
             seen.append(len(holders))

@@ -10,7 +10,7 @@ from conftest import ROOT
 
 import distperm
 from distperm.store.arrays import FORMAT, DamageError, StoredArray, seal_group, verify, write_whole
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 VALUES = [[2.5, 3.5, 4.5, 3, 10, 12, 1, 2, 3, 4, 5], [1, 2, np.nan, 4, 5, 6, 7, 8, 9, 10, 11]]
 
@@ -53,10 +53,10 @@ def test_every_store_is_whole_and_a_lost_chunk_shows(stored):
     stores = list(stored.rglob("*.zarr"))
     assert len(stores) == 4
     for store in stores:
-        verify(Place.of(store))
+        verify(StorePath.of(store))
         (store / "gene/c/0").unlink()
         with pytest.raises(DamageError, match="c/0 is missing"):
-            verify(Place.of(store))
+            verify(StorePath.of(store))
 
 
 def test_a_stored_run_begins_a_history(stored, cli):
@@ -82,7 +82,7 @@ def test_changed_metadata_that_still_parses_is_damage(stored):
 @pytest.mark.parametrize("harm", ["delete", "empty", "halve", "flip"])
 @pytest.mark.parametrize("file", ["values/c/1/0", "values/zarr.json", "gene/c/0", "shards/c/0/0"])
 def test_damage_is_found_and_named(tmp_path, file, harm):
-    group, values = Place.of(tmp_path), np.random.default_rng(0).random((10, 4))
+    group, values = StorePath.of(tmp_path), np.random.default_rng(0).random((10, 4))
     StoredArray.create(group / "values", (10, 4), (4, 4), float)[...] = values
     StoredArray.create(group / "shards", (10, 4), (4, 2), float, shards=(12, 2))[...] = values
     write_whole(group / "gene", list("abcdefghij"), ("gene",))

@@ -26,7 +26,7 @@ from distperm.inputs.text import delimited as text_module
 from distperm.inputs.text.numbers import NumberParser
 from distperm.options.matrices import Reading
 from distperm.store import matrices
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 VALUES = np.array([[1.5, -2.25, 0], [np.nan, 4e-5, 1234.5], [7, 8.125, np.nan]])
 CLEAN = "gene\tS1\tS2\tS3\nERBB2\t1.5\t-2.25\t0\nNA\tNA\t4e-05\t1234.5\nMYC\t7\t8.125\tNA\n"
@@ -40,7 +40,7 @@ def read(tmp_path):
         if isinstance(source, str | bytes):
             (tmp_path / name).write_bytes(source.encode() if isinstance(source, str) else source)
             source = tmp_path / name
-        target = Place.of(tmp_path / "target.zarr")
+        target = StorePath.of(tmp_path / "target.zarr")
         target.remove()
         return open_matrix(str(source), "expression", Reading(**options), target, annotation, 2)
 

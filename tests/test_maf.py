@@ -9,7 +9,7 @@ from distperm.inputs.matrices import open_matrix
 from distperm.inputs.segments.maf import ingest_maf, is_from_maf, is_maf
 from distperm.inputs.text.delimited import open_text
 from distperm.options.matrices import Reading
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 # The header, then a silent, an altering and a truncating class.
 LAYOUTS = {
@@ -26,10 +26,10 @@ def read(tmp_path):
     def read(files, **options):
         for name, content in files.items():
             (tmp_path / name).write_bytes(content.replace(" ", "\t").encode() if isinstance(content, str) else content)
-        places, reading = [Place.of(tmp_path / name) for name in files], Reading(**options)
+        places, reading = [StorePath.of(tmp_path / name) for name in files], Reading(**options)
         with open_text(places[0]) as text:
             assert is_maf(text, reading)
-        matrix = ingest_maf(places, "the calls", reading, Place.of(tmp_path / "target.zarr"))
+        matrix = ingest_maf(places, "the calls", reading, StorePath.of(tmp_path / "target.zarr"))
         assert is_from_maf(matrix)
         return pd.DataFrame(matrix.values[:], matrix.genes["gene"].tolist(), matrix.samples)
 

@@ -18,7 +18,7 @@ from distperm.narration import Narrator
 from distperm.options.cohort import CohortOptions
 from distperm.options.matrices import Reading
 from distperm.runtime.plan import Plan
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 
 class Copying:
@@ -62,7 +62,7 @@ def compare(tmp_path, on_client):
     """Read a source both ways. Give the client's matrix or message, and whether the workers did the parsing."""
 
     def outcome(source, reading, name, executor):
-        store = Place.of(tmp_path / name)
+        store = StorePath.of(tmp_path / name)
         try:
             matrix = open_matrix(str(source), "expression", reading, store, None, 1, executor)
         except InputError as error:
@@ -190,7 +190,7 @@ def test_file_that_workers_cannot_see(tmp_path, compare, processes, monkeypatch)
 
 
 def test_run_hands_its_cluster_to_the_reader(tmp_path, cohort, processes, on_client):
-    source, parsed = str(tmp_path / "e.tsv"), ParsedInputs(Place.of(tmp_path / "scratch"))
+    source, parsed = str(tmp_path / "e.tsv"), ParsedInputs(StorePath.of(tmp_path / "scratch"))
     loader = Loader(Plan(processes, Narrator(None)), parsed)
     matrix = loader.matrix(source, "expression", "expression", CohortOptions(expression=[source]), None)
     assert not on_client

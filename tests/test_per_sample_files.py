@@ -12,7 +12,7 @@ from distperm.inputs.layouts.samples import SAMPLE_LAYOUTS
 from distperm.inputs.matrices import open_matrix
 from distperm.inputs.samples.file_names import ids_from_paths
 from distperm.options.matrices import Reading
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 STAR_TOP = "".join(f"N_{kind}\t9\t9\t9\n" for kind in ("unmapped", "multimapping", "noFeature", "ambiguous"))
 # The file's path, the lines above the rows, a row, and the lines below. Spaces in a row stand for tabs.
@@ -117,7 +117,7 @@ def read(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def read(source="quant", **options):
-        (target := Place.of("store")).remove()
+        (target := StorePath.of("store")).remove()
         matrix = open_matrix(source, "expression", Reading(**options), target, None, 2)
         read.notes = " ".join(matrix.notes)
         return pd.DataFrame(matrix.values[:], matrix.genes["gene"].tolist(), matrix.samples)
@@ -263,4 +263,4 @@ def test_the_rows_of_a_split_gene_are_added(read):
     ],
 )
 def test_ids_from_paths(paths, ids):
-    assert ids_from_paths(list(map(Place.of, paths.split())))[0] == ids.split()
+    assert ids_from_paths(list(map(StorePath.of, paths.split())))[0] == ids.split()

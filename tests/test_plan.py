@@ -26,7 +26,7 @@ from distperm.runtime.sizes import slices
 from distperm.runtime.stage import Split
 from distperm.store import matrices
 from distperm.store.arrays import DamageError
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 from distperm.store.provenance import Listing
 from distperm.store.tiles import Tiles
 
@@ -51,7 +51,7 @@ def look(log, rows):
 
 
 def new_plan(folder=None):
-    workspace = folder and Workspace(Place.of(folder), Place.of(folder))
+    workspace = folder and Workspace(StorePath.of(folder), StorePath.of(folder))
     if workspace:
         workspace.probe_files[0].write(b"{}")
     return Plan(Executor("threads", 2, Narrator(None)), Narrator(None), workspace)
@@ -151,7 +151,7 @@ def selectors(length):
     st.data(), *[st.tuples(st.integers(1, 20), st.integers(1, 20))] * 2, st.sampled_from(["f8", "i4"]), st.booleans()
 )
 def test_tiles_read_as_an_array_does(tmp_path_factory, data, shape, tile, dtype, transposed):
-    tiles = Tiles(Place.of(tmp_path_factory.mktemp("tiles")), shape, tile, dtype)
+    tiles = Tiles(StorePath.of(tmp_path_factory.mktemp("tiles")), shape, tile, dtype)
     values = np.random.default_rng(0).normal(0, 1000, shape).astype(dtype)
     index = np.concatenate([tiles.write(rows.start, values[rows]) for rows in slices(shape[0], tile[0])])
     rows, columns = (data.draw(selectors(length)) for length in shape)
@@ -165,7 +165,7 @@ def test_tiles_read_as_an_array_does(tmp_path_factory, data, shape, tile, dtype,
 @pytest.mark.parametrize("checksum", [True, False])
 def test_a_zarr_input_is_known_by_its_values_with_or_without_checksums(tmp_path, checksum):
     def content(name):
-        return Listing.of(Place.of(tmp_path / name)).content(new_plan().executor.map)
+        return Listing.of(StorePath.of(tmp_path / name)).content(new_plan().executor.map)
 
     codecs = [zarr.codecs.Crc32cCodec()] * checksum
     array = zarr.create_array(tmp_path / "a", data=VALUES.reshape(70, 10), chunks=(1, 10), compressors=codecs)

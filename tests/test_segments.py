@@ -13,7 +13,7 @@ from distperm.inputs.segments.scales import as_log2_ratios, segment_scale
 from distperm.inputs.text.delimited import open_text
 from distperm.options.matrices import MatrixOptions, Reading
 from distperm.store.matrices import open_ingested
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 BASES = 9000
 SAMPLES = ["S01", "S02", "S03"]
@@ -94,7 +94,7 @@ def read(tmp_path):
         reading = MatrixOptions(**options).reading._under("by_")
         for name, content in files.items():
             (tmp_path / name).write_bytes(content.replace(" ", "\t").encode() if isinstance(content, str) else content)
-        places, target = [Place.of(tmp_path / name) for name in files], Place.of(tmp_path / "target.zarr")
+        places, target = [StorePath.of(tmp_path / name) for name in files], StorePath.of(tmp_path / "target.zarr")
         with open_text(places[0]) as text:
             assert is_segments(text, reading)
         target.remove()
@@ -142,7 +142,7 @@ def test_a_frame_reads_as_its_file(index):
 )
 def test_genes_with_positions_are_no_segments(tmp_path, content):
     (tmp_path / "m.txt").write_text(content.replace(" ", "\t"))
-    with open_text(Place.of(tmp_path / "m.txt")) as text:
+    with open_text(StorePath.of(tmp_path / "m.txt")) as text:
         assert not is_segments(text, Reading())
 
 

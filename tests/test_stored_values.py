@@ -19,14 +19,14 @@ from distperm.inputs.matrices import open_matrix
 from distperm.narration import Narrator
 from distperm.options.matrices import Reading
 from distperm.store.arrays import StoredArray
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 pytestmark = pytest.mark.filterwarnings("ignore:Consolidated metadata", "ignore:variable .* has multiple fill values")
 DIMENSIONS = "gene", "sample"
 
 
 def read(source, tmp_path):
-    return open_matrix(source, "expression", Reading(), Place.of(tmp_path / "target")).values
+    return open_matrix(source, "expression", Reading(), StorePath.of(tmp_path / "target")).values
 
 
 def segments(rng, genes, samples):
@@ -43,7 +43,7 @@ def test_chunks_of_any_content_are_read_back_bit_for_bit(tmp_path):
         noise,
         np.full_like(noise, -0.0),
     ]
-    array = StoredArray.create(Place.of(tmp_path), (1024, 200), (256, 200), float)
+    array = StoredArray.create(StorePath.of(tmp_path), (1024, 200), (256, 200), float)
     for index, part in enumerate(parts):
         array[256 * index : 256 * (index + 1)] = part
     assert array[...].tobytes() == zarr.open_array(tmp_path)[...].tobytes() == np.vstack(parts).tobytes()
@@ -139,7 +139,7 @@ def test_workers_compute_a_dask_array_once(client, tmp_path, monkeypatch, transp
     values = values.T if transposed else values
     with Executor(client, None, Narrator(None)) as executor:
         assert hash_values(matrix.values, executor) == hash_values(values) != hash_values(values[::-1])
-        stored = store_from_workers(matrix, Place.of(tmp_path / "m.zarr"), executor)
+        stored = store_from_workers(matrix, StorePath.of(tmp_path / "m.zarr"), executor)
     np.testing.assert_array_equal(stored.values[...], values, strict=True)
     assert len(list((tmp_path / "log").iterdir())) == source.npartitions
 

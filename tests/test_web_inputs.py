@@ -13,7 +13,7 @@ import pytest
 import distperm
 from distperm.inputs.matrices import open_matrix
 from distperm.options.matrices import Reading
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame(RNG.random((2000, 3)), [f"G{RNG.bytes(1500).hex()}" for _ in range(2000)], ["S1", "S2", "S3"])
@@ -42,7 +42,7 @@ def url(tmp_path):
 
 
 def read(source, tmp_path):
-    return open_matrix(source, "expression", Reading(), Place.of(tmp_path / "target.zarr"))
+    return open_matrix(source, "expression", Reading(), StorePath.of(tmp_path / "target.zarr"))
 
 
 WRITERS = {

@@ -17,7 +17,7 @@ import pandas as pd
 import psutil
 
 import distperm
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 from validation import servers
 from validation.servers import output, wait_until
 
@@ -118,7 +118,7 @@ class Trials:
                 stack.callback(output, "umount", disk)
             self._in_process(out=out, **self._version(0))
             stack.enter_context(self._reader(out, fault == "stop S3"))
-            return self._break_and_finish(fault, command, Place.of(out), disk)
+            return self._break_and_finish(fault, command, StorePath.of(out), disk)
 
     def _break_and_finish(self, fault, command, out, disk):
         def recorded():

@@ -14,7 +14,7 @@ import pandas as pd
 import yaml
 
 import distperm
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 from validation import servers
 from validation.kubernetes_node import kubectl, kubernetes
 from validation.servers import output, wait_until
@@ -127,13 +127,13 @@ def check(folder, minio):
     }
     assert minio.environment["AWS_SECRET_ACCESS_KEY"] not in finish("first")
     compare("s3://lab/cron")
-    assert (Place("s3://lab/cron/gains") / "report.html").exists()
+    assert (StorePath("s3://lab/cron/gains") / "report.html").exists()
     kubectl("create job second --from=cronjob/distperm")
     assert finish("second").count("is up to date") == len(ANALYSES)
     print("The second firing had nothing to do.", flush=True)
 
     apply(folder, "job", config | {"out": "s3://lab/job"})
-    wait_until(lambda: any("/done/" in path for path in Place("s3://lab").fs.find("lab/job")), 200)
+    wait_until(lambda: any("/done/" in path for path in StorePath("s3://lab").fs.find("lab/job")), 200)
     kubectl("delete pod --force --grace-period=0 -l job-name=distperm")
     finish("distperm")
     assert any(distperm.open_result(f"s3://lab/job/{name}").run["execution"]["tasks"]["resumed"] for name in ANALYSES)

@@ -20,7 +20,7 @@ from distperm.inputs.sources import gather
 from distperm.inputs.text.files import extension
 from distperm.options.cohort import CohortOptions
 from distperm.store.matrices import Matrix
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 
 def _read_sheet(options: CohortOptions) -> Sheet | None:
@@ -28,7 +28,7 @@ def _read_sheet(options: CohortOptions) -> Sheet | None:
     if options.samples is not None:
         return read_sheet(options)
     first, *others = options.expression
-    if not others and (is_anndata(first) or (isinstance(first, str) and extension(Place.of(first)) == "h5ad")):
+    if not others and (is_anndata(first) or (isinstance(first, str) and extension(StorePath.of(first)) == "h5ad")):
         return read_sheet(options.model_copy(update={"samples": first}))
     return None
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from distperm.store.arrays import FORMAT
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 from distperm.store.provenance import digest
 from distperm.version import VERSION
 
@@ -15,7 +15,7 @@ from distperm.version import VERSION
 class ParsedInputs:
     """A folder of ingested stores, each named by its source's contents and by how it was read."""
 
-    def __init__(self, scratch: Place) -> None:
+    def __init__(self, scratch: StorePath) -> None:
         self._folder = scratch / "inputs"
         self.locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
         """Hold a store's while it may be written."""
@@ -37,7 +37,7 @@ class ParsedInputs:
     def first_key(key: str) -> str:
         return key.partition("-")[0]
 
-    def store(self, key: str) -> Place:
+    def store(self, key: str) -> StorePath:
         return self._folder / f"{key}.zarr"
 
     def keep_only(self, keys: Iterable[str]) -> None:

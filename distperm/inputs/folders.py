@@ -11,10 +11,10 @@ from distperm.inputs.samples.files import read_genes
 from distperm.inputs.text.files import extension
 from distperm.narration import counted
 from distperm.options.matrices import Reading
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 
-def find_parts(folder: Place, reading: Reading) -> Parts:
+def find_parts(folder: StorePath, reading: Reading) -> Parts:
     """Choose the files of one kind below a folder, and pass over the rest."""
     name = str(folder)
     places = [
@@ -42,7 +42,7 @@ def find_parts(folder: Place, reading: Reading) -> Parts:
     return Parts(files, sheets, [f"Passed over {counted(len(rest), 'other file')} in {name}: {others}."])
 
 
-def _probe_all(places: list[Place], reading: Reading) -> dict[Place, Part | InputError | None]:
+def _probe_all(places: list[StorePath], reading: Reading) -> dict[StorePath, Part | InputError | None]:
     """A stated layout picks the files that look like it. Only if none does is it forced on them all."""
     if reading.layout in ("segments", "maf"):
         found = {place: probe(place, reading.model_copy(update={"layout": None})) for place in places}
@@ -52,7 +52,7 @@ def _probe_all(places: list[Place], reading: Reading) -> dict[Place, Part | Inpu
     return {place: probe(place, reading) for place in places}
 
 
-def _ending(place: Place) -> tuple[str, str]:
+def _ending(place: StorePath) -> tuple[str, str]:
     return split_name(place.name)[1].lower(), extension(place)
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from distperm.errors import InputError
 from distperm.inputs.genes.table import as_text
 from distperm.inputs.text.files import check_exists, extension, open_binary
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 MOST_BYTES = 1 << 27
 """All of MSigDB takes a quarter of this."""
@@ -24,7 +24,7 @@ class Collection(NamedTuple):
 
 
 def read_gene_sets(source: Any) -> Collection:
-    collection = _read_gmt(Place.of(source)) if isinstance(source, str) else _from_table(source)
+    collection = _read_gmt(StorePath.of(source)) if isinstance(source, str) else _from_table(source)
     if not any(genes for _, genes in collection.sets):
         raise InputError(f"There are no gene sets in {collection.name}. {_LAYOUT}")
     return collection
@@ -39,7 +39,7 @@ def _from_table(table: Any) -> Collection:
     return Collection("the given sets", list(sets.items()))
 
 
-def _read_gmt(place: Place) -> Collection:
+def _read_gmt(place: StorePath) -> Collection:
     if not place.is_web:
         check_exists(place)
     if extension(place) == "gmx":

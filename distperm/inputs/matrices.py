@@ -25,14 +25,14 @@ from distperm.inputs.text.files import check_exists, extension
 from distperm.options.matrices import Reading
 from distperm.store.arrays import seal_group
 from distperm.store.matrices import Matrix, check_size, finish_matrix, open_ingested, write_values
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 
 def open_matrix(
     source: Any,
     role: str,
     reading: Reading,
-    target: Place | None,
+    target: StorePath | None,
     annotation: Annotation | None = None,
     threads: int = 1,
     executor: Executor | None = None,
@@ -45,7 +45,7 @@ def open_matrix(
         target.remove()
     reader = _Reader(name, reading, target, annotation, threads, executor)
     if isinstance(source, str):
-        matrix = reader.path(Place.of(source))
+        matrix = reader.path(StorePath.of(source))
     elif isinstance(source, list):
         matrix = reader.several(source, role)
     elif (layout := _listing_layout(source, reading)) == "segments":
@@ -86,18 +86,18 @@ def _is_long(text: Text, reading: Reading) -> bool:
 class _Reader:
     name: str
     reading: Reading
-    store: Place | None
+    store: StorePath | None
     """A run has one whenever it reads a file."""
     annotation: Annotation | None
     threads: int
     executor: Executor | None
 
     @property
-    def target(self) -> Place:
+    def target(self) -> StorePath:
         assert self.store is not None
         return self.store
 
-    def path(self, place: Place) -> Matrix:
+    def path(self, place: StorePath) -> Matrix:
         reading = self.reading
         if place.is_folder():
             return self._folder(place)
@@ -123,7 +123,7 @@ class _Reader:
             return ingest_long(text, reading, self.target)
         return ingest_wide(text, reading, self.target, self.threads, self.executor)
 
-    def _folder(self, place: Place) -> Matrix:
+    def _folder(self, place: StorePath) -> Matrix:
         if stored := open_ingested(place, self.name):
             if self.reading.samples_in_rows or self.reading.layer:
                 raise InputError(

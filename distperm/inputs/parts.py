@@ -16,14 +16,14 @@ from distperm.inputs.text.delimited import Text, open_text
 from distperm.inputs.text.files import extension, open_binary
 from distperm.inputs.text.workbooks import is_workbook
 from distperm.options.matrices import Reading
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 
 @dataclass(frozen=True)
 class Part:
     """A file that may hold a part of a matrix."""
 
-    place: Place
+    place: StorePath
     kind: str
     """`segments`, `maf`, or the name of the layout of `sample`."""
     sample: SampleFile | None = None
@@ -57,7 +57,7 @@ class Part:
 @dataclass(frozen=True)
 class Parts:
     files: list[Part]
-    sheets: list[Place] = field(default_factory=list)
+    sheets: list[StorePath] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
@@ -78,7 +78,7 @@ def part_of(text: Text, reading: Reading) -> Part | None:
     return None if sample is None else Part(text.place, sample.layout.name, sample)
 
 
-def probe(place: Place, reading: Reading) -> Part | InputError | None:
+def probe(place: StorePath, reading: Reading) -> Part | InputError | None:
     """Look at the first lines of a file that may be anything. An error means that it is not even text."""
     if extension(place) in NO_TABLES:
         return None

@@ -12,18 +12,18 @@ from distperm.inputs.tables.measures import is_measure
 from distperm.inputs.text.files import check_exists
 from distperm.narration import counted
 from distperm.options.matrices import Reading
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 _MOST_FILES_OF_A_SAMPLE = 200
 
 
 def name_of(source: Any, role: str) -> str:
     if isinstance(source, list) and isinstance(source[0], str):
-        return f"{Place.of(source[0])} and {counted(len(source) - 1, 'other file')}"
-    return str(Place.of(source)) if isinstance(source, str) else f"the {role} matrix"
+        return f"{StorePath.of(source[0])} and {counted(len(source) - 1, 'other file')}"
+    return str(StorePath.of(source)) if isinstance(source, str) else f"the {role} matrix"
 
 
-def _part(place: Place, reading: Reading) -> Part | None:
+def _part(place: StorePath, reading: Reading) -> Part | None:
     """Give what a file is, or the only such file in a sample's folder, unless it is a whole matrix."""
     if not place.is_folder():
         check_exists(place)
@@ -49,7 +49,7 @@ def as_one_matrix(sources: list[Any], reading: Reading) -> Parts | None:
         return None
     files: list[Part] = []
     sheets = []
-    for place in map(Place.of, sources):
+    for place in map(StorePath.of, sources):
         if place.name.startswith(GDC_SHEET):
             sheets.append(place)
         elif (part := _part(place, reading)) and (not files or part.kind == files[0].kind):
@@ -68,7 +68,7 @@ def gather(sources: list[Any], reading: Reading) -> list[Any]:
     if as_one_matrix(sources, reading):
         return [sources]
     # This is what the shell makes of `--by *.cns`.
-    parts = [_part(Place.of(source), reading) for source in sources if isinstance(source, str)]
+    parts = [_part(StorePath.of(source), reading) for source in sources if isinstance(source, str)]
     if stray := [part.place for part in parts if part and part.sample is None]:
         raise InputError(
             f"{stray[0]} holds segments or mutations, and is among the expression files. "
@@ -79,7 +79,7 @@ def gather(sources: list[Any], reading: Reading) -> list[Any]:
 
 def names_that_count(sources: list[Any], reading: Reading) -> list[Any]:
     """Give what the paths of sources say of their samples. Where it changes, so does the input."""
-    places = [Place.of(source) for source in sources if isinstance(source, str)]
+    places = [StorePath.of(source) for source in sources if isinstance(source, str)]
     if not any(_part(place, reading) for place in places):
         return []
     return [ids_from_paths(places)[0], *((place.name, ids_from_paths([place])[0]) for place in places)]

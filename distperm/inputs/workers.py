@@ -13,7 +13,7 @@ from typing import Any
 from distperm.clusters.executor import Executor
 from distperm.errors import DistpermError, InputError
 from distperm.store.matrices import ValuesWriter
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 _LEAST_BYTES = 1 << 24
 """Less is parsed sooner than the tasks are sent."""
@@ -39,12 +39,12 @@ def in_parallel(function: Callable[..., Any], jobs: Iterable[tuple[Any, ...]], t
             yield pending.popleft().result()
 
 
-def _stamp(place: Place) -> Stamp:
+def _stamp(place: StorePath) -> Stamp:
     info = place.info()
     return (info["size"], info.get("mtime")) if info and info["type"] == "file" else None
 
 
-def _attempt(function: Callable[[Any], Any], task: tuple[Any, Mapping[Place, Stamp]]) -> list[Any]:
+def _attempt(function: Callable[[Any], Any], task: tuple[Any, Mapping[StorePath, Stamp]]) -> list[Any]:
     """Give the result in a list, or an empty one. To raise would leave other tasks writing beside the client."""
     job, stamps = task
     try:
@@ -56,7 +56,7 @@ def _attempt(function: Callable[[Any], Any], task: tuple[Any, Mapping[Place, Sta
 @dataclass(frozen=True)
 class Workers:
     executor: Executor
-    stamps: dict[Place, Stamp]
+    stamps: dict[StorePath, Stamp]
     size: int
     """Of all the files, in bytes."""
 
@@ -64,7 +64,7 @@ class Workers:
     def tasks(self) -> int:
         return _TASKS_PER_SLOT * self.executor.slots
 
-    def map(self, function: Callable[[Any], Any], jobs: Iterable[tuple[Any, Sequence[Place]]]) -> list[Any]:
+    def map(self, function: Callable[[Any], Any], jobs: Iterable[tuple[Any, Sequence[StorePath]]]) -> list[Any]:
         """Run jobs, each given with the files that it reads."""
         tasks = [(job, {place: self.stamps[place] for place in places}) for job, places in jobs]
         results = self.executor.map("Reading", partial(_attempt, function), tasks)
@@ -86,7 +86,7 @@ class Workers:
 
 
 def by_workers(
-    executor: Executor | None, files: Sequence[Place], target: Place, write: Callable[[Workers], Any]
+    executor: Executor | None, files: Sequence[StorePath], target: StorePath, write: Callable[[Workers], Any]
 ) -> Any:
     """Give what `write` gives, or None, with nothing written, if the files are left to the client."""
     if executor is None or executor.in_process or any(place.is_web for place in files):
@@ -98,7 +98,7 @@ def by_workers(
     workers, marker = Workers(executor, stamps, size), target.draft("probe")
     marker.write(b"seen")
     try:
-        workers.map(Place.read, [(marker, files[:1])])
+        workers.map(StorePath.read, [(marker, files[:1])])
         return write(workers)
     except (LeftToClientError, InputError):
         (target / "values").remove()

@@ -23,7 +23,7 @@ from distperm.store import lease
 from distperm.store.arrays import DamageError, seal_group, verify, write_whole
 from distperm.store.folder import ResultFolder, read_record
 from distperm.store.ledger import check_output_folder
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 from distperm.store.tables import to_parquet, to_tsv
 
 
@@ -31,9 +31,9 @@ def _draw(kind: type[BaseResult], path: str) -> str:
     return kind.read(path).report()
 
 
-def write_report(result: BaseResult, page: str | None = None) -> Place:
+def write_report(result: BaseResult, page: str | None = None) -> StorePath:
     assert result.path is not None
-    place = Place(result.path)
+    place = StorePath(result.path)
     folder = ResultFolder(place.parent.parent if place.name == result.run["run_id"] else place)
     folder.add_report(result.run, (page or result.report()).encode())
     return place / "report.html"
@@ -44,7 +44,7 @@ class FolderRun:
         self, analysis: Analysis, options: Running, executor: Executor, narrator: Narrator, shared: ParsedInputs | None
     ) -> None:
         self._analysis, self._options, self._executor, self._narrator = analysis, options, executor, narrator
-        self._folder = folder = ResultFolder(Place.of(str(options.out)), options.scratch)
+        self._folder = folder = ResultFolder(StorePath.of(str(options.out)), options.scratch)
         self._parsed, self._is_shared = shared or ParsedInputs(folder.scratch), shared is not None
         self._shown = (*analysis.result.shown, "report.html")
         records = [read_record(folder.place) or {}, *folder.plans().values()]
@@ -82,7 +82,7 @@ class FolderRun:
         """Refuse a run whose commit would delete or replace one of its own inputs."""
         given = [source for name in self._options.marked(Mark.RESULT) for source in self._options.sources(name)]
         paths = [source.path if isinstance(source, BaseResult) else source for source in given]
-        results, out = [Place.of(path) for path in paths if isinstance(path, str)], self._folder.place
+        results, out = [StorePath.of(path) for path in paths if isinstance(path, str)], self._folder.place
         replaced = [out / name for name in ("runs", ".scratch", *self._shown, *self._folder.copies())]
         for place in (*results, *(listing.place for listing, _ in self._identity.listings)):
             if any(map(place.lies_in, replaced)) or (place in results and (place / "runs").lies_in(replaced[0])):
@@ -95,7 +95,7 @@ class FolderRun:
         if not self._is_shared:  # A config tidies its own, once all its analyses have ended.
             self._parsed.keep_only(keys)
 
-    def _attempt(self, loader: Loader, store: Place) -> Outcome:
+    def _attempt(self, loader: Loader, store: StorePath) -> Outcome:
         outcome: Outcome = self._analysis.plan(self._options, loader)()
         with loader.plan.timed("Writing"):
             for name, array in {**outcome.arrays, **outcome.table_arrays}.items():

@@ -17,7 +17,7 @@ from distperm.options.matrices import QualityLimit
 from distperm.options.running import Running
 from distperm.runs.result import BaseResult
 from distperm.store import provenance
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 from distperm.store.provenance import Listing, digest
 from distperm.urls import public_name
 
@@ -31,7 +31,7 @@ def _replace_inputs(value: Any, replace: Any) -> Any:
 
 
 def _source_name(source: Any) -> str:
-    return public_name(Place.of(source).url) if isinstance(source, str) else f"<{type(source).__name__}>"
+    return public_name(StorePath.of(source).url) if isinstance(source, str) else f"<{type(source).__name__}>"
 
 
 def describe_options(options: Running, name_input: Any = lambda _, source: _source_name(source)) -> dict[str, Any]:
@@ -70,7 +70,7 @@ class Identity:
             if option in options.marked(Mark.RESULT):
                 content = _hash_result(BaseResult.read(source) if isinstance(source, str) else source)
             elif isinstance(source, str):
-                listing = Listing.of(Place.of(source))
+                listing = Listing.of(StorePath.of(source))
                 stamp = listing.stamp
                 earlier = [entry["content"] for entry in known + inputs if stamp and entry["stamp"] == stamp]
                 content = earlier[0] if earlier else listing.content(executor.map)
@@ -97,7 +97,7 @@ class Identity:
     def content(self, source: Any) -> str | None:
         return self.contents.get(source if isinstance(source, str) else id(source))
 
-    def edited(self, executor: Executor) -> list[Place]:
+    def edited(self, executor: Executor) -> list[StorePath]:
         """List the inputs whose contents have changed since they were hashed."""
         try:
             return [

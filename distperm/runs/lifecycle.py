@@ -24,7 +24,7 @@ from distperm.runs.result import BaseResult
 from distperm.runtime.plan import Plan, Workspace
 from distperm.runtime.preview import Preview
 from distperm.store.arrays import StoredArray
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 
 @secrets_hidden()
@@ -56,10 +56,10 @@ def execute(
 
 def _temporary_workspace(options: Running, stack: ExitStack) -> Workspace:
     if options.scratch and not options.dry_run:
-        place = Place.of(options.scratch) / f"distperm-{uuid.uuid4().hex}"
+        place = StorePath.of(options.scratch) / f"distperm-{uuid.uuid4().hex}"
         stack.callback(place.remove)
     else:
-        place = Place.of(stack.enter_context(tempfile.TemporaryDirectory(prefix="distperm-")))
+        place = StorePath.of(stack.enter_context(tempfile.TemporaryDirectory(prefix="distperm-")))
     (place / "plan.json").write(b"{}")
     return Workspace(place, place)
 

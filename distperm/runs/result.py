@@ -11,7 +11,7 @@ from distperm.errors import InputError, examples
 from distperm.runs.tested import Tested
 from distperm.store.arrays import StoredArray
 from distperm.store.folder import ResultFolder, read_record
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 from distperm.store.tables import read_parquet
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class BaseResult:
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> Self:
         """Read a result folder, or one of the runs in its `runs` folder."""
-        place, failed = Place.of(path), None
+        place, failed = StorePath.of(path), None
         while True:
             record = read_record(place)
             if record is None:
@@ -126,7 +126,7 @@ class BaseResult:
         lines = [*(line for line in self.answer() if line not in said), *self._details()]
         lines += [f"Warning: {warning}" for warning in self.run.get("warnings", ())]
         if self.path is not None:
-            place = Place(self.path)
+            place = StorePath(self.path)
             files = set(place.children()) & {*self.shown, "report.html"}
             lines.append(
                 f"Results are in {place}: {', '.join(sorted(f for f in files if not f.endswith('.parquet')))}."

@@ -18,7 +18,7 @@ from distperm.runtime.refs import Ref, refs_in
 from distperm.runtime.sizes import Sizes, choose_chunk_size, slices
 from distperm.runtime.stage import Split, Stage
 from distperm.store.arrays import StoredArray
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 from distperm.store.provenance import digest
 from distperm.store.tiles import Tiles, TilesInMemory
 
@@ -29,16 +29,16 @@ T = TypeVar("T")
 class Workspace:
     """Where a run keeps its files."""
 
-    run: Place
-    scratch: Place
+    run: StorePath
+    scratch: StorePath
 
     @property
-    def store(self) -> Place:
+    def store(self) -> StorePath:
         """The result's Zarr group."""
         return self.run / "result.zarr"
 
     @property
-    def probe_files(self) -> tuple[Place, ...]:
+    def probe_files(self) -> tuple[StorePath, ...]:
         """Files that a worker must see before it writes."""
         return self.run / "plan.json", self.scratch / "visible"
 
@@ -134,7 +134,7 @@ class Plan:
     def tiles(self, shape: tuple[int, int], tile: tuple[int, int], dtype: Any) -> Tiles:
         """Make a working array that is written by rows and can be read by columns."""
         if self.workspace is None:
-            self._working.append(TilesInMemory(Place(""), shape, tile, dtype, np.empty(shape, dtype)))
+            self._working.append(TilesInMemory(StorePath(""), shape, tile, dtype, np.empty(shape, dtype)))
         else:
             self._working.append(Tiles(self.workspace.scratch / f"tiles-{len(self._working)}", shape, tile, dtype))
         return self._working[-1]

@@ -8,7 +8,7 @@ from typing import Annotated, Any, get_type_hints
 
 import numpy as np
 
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 Joined = Annotated[np.ndarray, np.concatenate]
 """In the order of the blocks."""
@@ -28,13 +28,13 @@ def combine(_: None, *records: Any) -> Any:
     return kind(*(how(values) for how, values in zip(_combiners(kind), zip(*records, strict=True), strict=True)))
 
 
-def save(record: Any, place: Place) -> None:
+def save(record: Any, place: StorePath) -> None:
     content = io.BytesIO()
     np.savez(content, allow_pickle=False, **record._asdict())
     place.write(content.getvalue())
 
 
-def load(kind: type, place: Place) -> Any:
+def load(kind: type, place: StorePath) -> Any:
     """Read a record, or give None if it is absent or damaged."""
     try:
         return kind(**np.load(io.BytesIO(place.read())))

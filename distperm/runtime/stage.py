@@ -11,13 +11,13 @@ from distperm.errors import DistpermError, secrets_hidden
 from distperm.runtime import records
 from distperm.runtime.refs import Ref, resolved
 from distperm.runtime.sizes import slices
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 _FAN_IN = 24
 
 
 @lru_cache(64)
-def _require_visible(probe_files: tuple[Place, ...]) -> None:
+def _require_visible(probe_files: tuple[StorePath, ...]) -> None:
     """Keep a worker with no shared disk from writing to one of its own."""
     try:
         for probe_file in probe_files:
@@ -51,9 +51,9 @@ class Stage:
     blocks: Sequence[slice] = ()
     returns: type = object
     split: Split | None = None
-    receipts: Place | None = None
+    receipts: StorePath | None = None
     """A block's record is stored here after its chunks are written, so it proves that they are whole."""
-    probe_files: tuple[Place, ...] = ()
+    probe_files: tuple[StorePath, ...] = ()
 
     def receipt_name(self, block: slice) -> str:
         return f"{block.start}-{block.stop}.npz"

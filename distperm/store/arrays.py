@@ -12,23 +12,23 @@ from zarr.abc.store import Store
 from zarr.codecs import BloscCodec, Crc32cCodec, ZstdCodec
 from zarr.core.buffer import default_buffer_prototype
 from zarr.core.group import ConsolidatedMetadata
-from zarr.storage import FsspecStore, LocalStore, StorePath
+from zarr.storage import FsspecStore, LocalStore
 
 from distperm.errors import DistpermError, InputError
 from distperm.store.compression import QUICK, choose_method, with_method
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 FORMAT = 2
 """The version of ingested stores and result folders."""
 _SMALL_CELLS = 6_000_000
 
 
-def check_format(found: Any, place: Place) -> None:
+def check_format(found: Any, place: StorePath) -> None:
     if not isinstance(found, int) or found > FORMAT:
         raise InputError(f"{place} has format {found}, and this distperm reads up to {FORMAT}. Upgrade distperm.")
 
 
-def zarr_store(place: Place, *, read_only: bool = True) -> Any:
+def zarr_store(place: StorePath, *, read_only: bool = True) -> Any:
     if place.is_local:
         return LocalStore(place.url, read_only=read_only)
     place.fs  # noqa: B018 (raises the clear error if the file system is not installed)
@@ -38,7 +38,7 @@ def zarr_store(place: Place, *, read_only: bool = True) -> Any:
 class DamageError(DistpermError):
     """A stored array, or the group at `place`, no longer holds what was written to it."""
 
-    def __init__(self, place: Place, cause: str) -> None:
+    def __init__(self, place: StorePath, cause: str) -> None:
         super().__init__(place, cause)
         self.place, self.cause = place, cause
 
@@ -57,7 +57,7 @@ class _Complete(Store):
 
     supports_writes = supports_deletes = supports_listing = False
 
-    def __init__(self, place: Place) -> None:
+    def __init__(self, place: StorePath) -> None:
         super().__init__(read_only=True)
         self._place, self._source = place, zarr_store(place)
 
@@ -75,7 +75,7 @@ class _Complete(Store):
 
 
 @contextmanager
-def _decoding(place: Place, part: str) -> Iterator[None]:
+def _decoding(place: StorePath, part: str) -> Iterator[None]:
     """Turn what codecs and parsers raise into damage. A store's own errors may pass, and prove none."""
     try:
         yield
@@ -87,12 +87,12 @@ def _decoding(place: Place, part: str) -> Iterator[None]:
 class StoredArray:
     """A handle that pickles to a few bytes. A task writes whole chunks (or shards) only."""
 
-    place: Place
+    place: StorePath
 
     @classmethod
     def create(
         cls,
-        place: Place,
+        place: StorePath,
         shape: tuple[int, ...],
         chunks: tuple[int, ...],
         dtype: Any,
@@ -126,8 +126,8 @@ class StoredArray:
             return zarr.Array.open(_Complete(self.place))
 
     @cached_property
-    def _writable_store(self) -> StorePath:
-        return StorePath(zarr_store(self.place, read_only=False))
+    def _writable_store(self) -> Any:
+        return zarr.storage.StorePath(zarr_store(self.place, read_only=False))
 
     def _writer(self, metadata: Any) -> Any:
         config: Any = {"write_empty_chunks": True}
@@ -162,7 +162,7 @@ class StoredArray:
         zarr.core.sync.sync(self._writer(self._reader.metadata).resize(shape, delete_outside_chunks=False))
 
 
-def write_whole(place: Place, values: Any, dimensions: tuple[str, ...]) -> None:
+def write_whole(place: StorePath, values: Any, dimensions: tuple[str, ...]) -> None:
     """Store a small array in one chunk. Anything that is not a number is stored as text."""
     values = np.asarray(values)
     if values.dtype.kind not in "fiub":
@@ -170,7 +170,7 @@ def write_whole(place: Place, values: Any, dimensions: tuple[str, ...]) -> None:
     StoredArray.create(place, values.shape, values.shape, values.dtype, dimensions)[...] = values
 
 
-def seal_group(place: Place, kind: str, **details: Any) -> None:
+def seal_group(place: StorePath, kind: str, **details: Any) -> None:
     """Write the group's own metadata. It comes last, so a store without it is unfinished."""
     group = zarr.open_group(zarr_store(place, read_only=False), mode="a", zarr_format=3, use_consolidated=False)
     # xarray wants the arrays' metadata here too. Zarr's function for that warns, which threads cannot silence safely.
@@ -180,7 +180,7 @@ def seal_group(place: Place, kind: str, **details: Any) -> None:
     (place / "zarr.json").write(sealed.to_buffer_dict(default_buffer_prototype())["zarr.json"].to_bytes())
 
 
-def sealed_arrays(group: Place) -> dict[str, StoredArray]:
+def sealed_arrays(group: StorePath) -> dict[str, StoredArray]:
     """Open the arrays of a group. Metadata has no checksum, so each array's is compared with the group's copy."""
     with _decoding(group, "its file zarr.json"):
         sealed = zarr.Group.open(_Complete(group)).metadata.consolidated_metadata
@@ -193,7 +193,7 @@ def sealed_arrays(group: Place) -> dict[str, StoredArray]:
     return arrays
 
 
-def verify(group: Place) -> None:
+def verify(group: StorePath) -> None:
     """Read every chunk of every array of a sealed group, and raise DamageError unless all are whole."""
     for array in sealed_arrays(group).values():
         for index in np.ndindex(array._reader.cdata_shape):

@@ -9,7 +9,7 @@ from typing import Any
 from distperm.errors import InputError
 from distperm.store.arrays import FORMAT, DamageError, check_format, verify
 from distperm.store.ledger import Ledger, is_zarr_file
-from distperm.store.place import DRAFT, Place
+from distperm.store.paths import DRAFT, StorePath
 from distperm.store.provenance import digest
 
 _BOOKKEEPING = ("plan.json", "chunk.json", "run.json")
@@ -18,7 +18,7 @@ _PENDING = "replaces.json"
 _RUN_ID = re.compile(r"\d{8}T\d{6}\.\d{3}Z-[0-9a-f]{8}")
 
 
-def read_record(place: Place) -> dict[str, Any] | None:
+def read_record(place: StorePath) -> dict[str, Any] | None:
     """Read a folder's run.json, if it has one."""
     try:
         record = (place / "run.json").read_json()
@@ -33,11 +33,11 @@ def read_record(place: Place) -> dict[str, Any] | None:
 
 
 class ResultFolder:
-    def __init__(self, place: Place, scratch: str | None = None) -> None:
+    def __init__(self, place: StorePath, scratch: str | None = None) -> None:
         self.place = place
-        self.scratch = Place.of(scratch) / f"distperm-{digest(place.url)[:12]}" if scratch else place / ".scratch"
+        self.scratch = StorePath.of(scratch) / f"distperm-{digest(place.url)[:12]}" if scratch else place / ".scratch"
 
-    def run(self, run_id: str) -> Place:
+    def run(self, run_id: str) -> StorePath:
         return self.place / "runs" / run_id
 
     def plans(self) -> dict[str, dict[str, Any]]:

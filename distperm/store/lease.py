@@ -20,7 +20,7 @@ from typing import Any
 import psutil
 
 from distperm.errors import DistpermError
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 HEARTBEAT_SECONDS = 2.0
 EXPIRY_SECONDS = 20.0
@@ -33,7 +33,7 @@ def _process_table() -> str:
     return socket.gethostname()
 
 
-def _read(place: Place) -> dict[str, Any] | None:
+def _read(place: StorePath) -> dict[str, Any] | None:
     try:
         return dict(json.loads(place.read()))
     except FileNotFoundError:
@@ -53,13 +53,13 @@ def _has_died(holder: dict[str, Any]) -> bool:
         return False
 
 
-def _numbers(folder: Place) -> list[int]:
+def _numbers(folder: StorePath) -> list[int]:
     return sorted(int(name) for name in folder.children() if name.isdigit())
 
 
 @dataclass(frozen=True)
 class Lease:
-    place: Place
+    place: StorePath
     token: str
 
     def is_held(self) -> bool:
@@ -75,7 +75,7 @@ class Lease:
         return json.dumps({**owner, "token": self.token, "time": time.time()}).encode()
 
 
-def _wait_until_free(place: Place) -> dict[str, Any] | None:
+def _wait_until_free(place: StorePath) -> dict[str, Any] | None:
     """Return the lease that was abandoned, or None if it was released."""
     holder, deadline = _read(place), time.monotonic() + EXPIRY_SECONDS
     while holder is not None and not _has_died(holder) and time.monotonic() < deadline:
@@ -89,7 +89,7 @@ def _wait_until_free(place: Place) -> dict[str, Any] | None:
     return holder
 
 
-def _acquire(folder: Place) -> Lease:
+def _acquire(folder: StorePath) -> Lease:
     while True:
         taken = _numbers(folder)
         abandoned = _wait_until_free(folder / str(taken[-1])) if taken else None
@@ -105,7 +105,7 @@ def _acquire(folder: Place) -> Lease:
 
 
 @contextlib.contextmanager
-def hold(folder: Place) -> Iterator[Lease]:
+def hold(folder: StorePath) -> Iterator[Lease]:
     lease, released = _acquire(folder), threading.Event()
 
     def beat() -> None:

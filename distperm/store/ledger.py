@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 import xxhash
 
 from distperm.errors import InputError, examples
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 from distperm.store.provenance import CHECKSUM_BYTES, hash_file
 from distperm.store.tables import read_parquet, to_tsv
 
@@ -29,7 +29,7 @@ class Ledger:
     Each kind of output has its own, so that a result does not replace a simulation's genes.tsv.
     """
 
-    def __init__(self, folder: Place, kind: str = "result") -> None:
+    def __init__(self, folder: StorePath, kind: str = "result") -> None:
         self.folder, self._file = folder, folder / f".{kind}-files.json"
         self.entries: dict[str, list[str]] = self._file.read_json() or {}
         """A file that is being replaced has two, so that a kill leaves it known."""
@@ -73,9 +73,11 @@ class Ledger:
                 "Move it, or choose another --out."
             )
 
-    def write(self, files: Mapping[str, bytes | Place]) -> None:
+    def write(self, files: Mapping[str, bytes | StorePath]) -> None:
         """Write files from bytes, or from drafts in the same folder. If one is not ours to replace, none is written."""
-        new = {name: hash_file(data) if isinstance(data, Place) else signature(data) for name, data in files.items()}
+        new = {
+            name: hash_file(data) if isinstance(data, StorePath) else signature(data) for name, data in files.items()
+        }
         old = self.signatures(new.keys() & set(self.folder.children()))
         self.check_free(name for name in old if old[name] not in (new[name], *self.entries.get(name, ())))
         entries = {name: list(dict.fromkeys([new[name], old.get(name, new[name])])) for name in new}
@@ -83,7 +85,7 @@ class Ledger:
             self.entries |= entries
             self.save()
         for name, data in files.items():
-            if isinstance(data, Place):
+            if isinstance(data, StorePath):
                 self.folder.move_files({data.name: name})
             elif old.get(name) != new[name]:
                 (self.folder / name).write(data, durable=True)
@@ -99,7 +101,7 @@ class Ledger:
         return kept
 
 
-def check_output_folder(out: Place, names: Iterable[str], *, overwrite: bool) -> None:
+def check_output_folder(out: StorePath, names: Iterable[str], *, overwrite: bool) -> None:
     """Refuse an `out` that is or lies under a file, and, without `overwrite`, one that already has these files."""
     place = out
     while place != place.parent and (place == out or out.is_local):

@@ -10,7 +10,7 @@ import pandas as pd
 from distperm.errors import InputError
 from distperm.store.arrays import DamageError, StoredArray, check_format, seal_group, sealed_arrays, write_whole
 from distperm.store.compression import is_repetitive
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 GENE_TEXT = ("gene", "symbol", "entrez", "ensembl", "chromosome")
 GENE_POSITIONS = ("start", "end")
@@ -69,7 +69,7 @@ def _regroup(blocks: Iterable[np.ndarray], size: int) -> Iterator[np.ndarray]:
 class ValuesWriter:
     """Writes blocks of rows, which are genes or, if transposed, samples, to a store's `values`."""
 
-    store: Place
+    store: StorePath
     name: str
     width: int
     transposed: bool
@@ -109,19 +109,19 @@ class ValuesWriter:
         StoredArray(self.store / "values").trim(self._shape(rows))
 
 
-def write_values(place: Place, name: str, blocks: Iterable[np.ndarray], width: int, *, transposed: bool) -> None:
+def write_values(place: StorePath, name: str, blocks: Iterable[np.ndarray], width: int, *, transposed: bool) -> None:
     """Stream all of a matrix's blocks of genes or, if transposed, of samples into the store."""
     writer = ValuesWriter(place, name, width, transposed)
     writer.finish(writer.write(blocks))
 
 
-def write_ids(place: Place, genes: pd.DataFrame, samples: list[str]) -> None:
+def write_ids(place: StorePath, genes: pd.DataFrame, samples: list[str]) -> None:
     write_whole(place / "sample", samples, ("sample",))
     for column in genes:
         write_whole(place / str(column), genes[column].to_numpy(), ("gene",))
 
 
-def finish_matrix(place: Place, matrix: Matrix) -> Matrix:
+def finish_matrix(place: StorePath, matrix: Matrix) -> Matrix:
     """Add the ids to a store whose values are written, and return the stored matrix."""
     write_ids(place, matrix.genes, matrix.samples)
     details = {"has_ids": matrix.has_ids, "notes": matrix.notes, "suspect_columns": matrix.suspect_columns}
@@ -129,7 +129,7 @@ def finish_matrix(place: Place, matrix: Matrix) -> Matrix:
     return replace(matrix, values=StoredArray(place / "values"))
 
 
-def open_ingested(place: Place, name: str) -> Matrix | None:
+def open_ingested(place: StorePath, name: str) -> Matrix | None:
     """Open a complete ingested store, or return None if the place holds none."""
     try:
         details = ((place / "zarr.json").read_json() or {}).get("attributes", {})

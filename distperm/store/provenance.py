@@ -14,7 +14,7 @@ import pandas as pd
 import xxhash
 
 from distperm.errors import DistpermError, InputError
-from distperm.store.place import Place, local_info
+from distperm.store.paths import StorePath, local_info
 from distperm.urls import public_name
 
 ALGORITHM = 2
@@ -43,12 +43,12 @@ def versions() -> dict[str, str]:
 class Listing:
     """The files of an input, with what the file system says of their last change."""
 
-    place: Place
+    place: StorePath
     files: dict[str, list[Any]]
     """By path below `place`, which is empty for a single file. A folder on a web server lists none."""
 
     @classmethod
-    def of(cls, place: Place) -> "Listing":
+    def of(cls, place: StorePath) -> "Listing":
         if place.is_folder():
             found = {} if place.is_web else {f"/{name}": info for name, info in place.files().items()}
             found = {name: info for name, info in found.items() if not _HIDDEN.search(name)}
@@ -81,12 +81,12 @@ class Listing:
     def _has_checksums(self, array: str) -> bool:
         """Tell whether each chunk ends in a checksum, which then stands for it: Zarr refuses a chunk that differs."""
         try:
-            return bool(Place(f"{self.place.url}{array}zarr.json").read_json()["codecs"][-1]["name"] == "crc32c")
+            return bool(StorePath(f"{self.place.url}{array}zarr.json").read_json()["codecs"][-1]["name"] == "crc32c")
         except (InputError, LookupError, TypeError):  # A group, or damage that its reader will explain.
             return False
 
 
-def hash_file(place: Place) -> str:
+def hash_file(place: StorePath) -> str:
     state = xxhash.xxh3_128()
     # With no block size, a web server need not support ranges.
     with place.fs.open(place.path, "rb", **({"block_size": 0} if place.is_web else {})) as file:
@@ -95,10 +95,10 @@ def hash_file(place: Place) -> str:
     return state.hexdigest()
 
 
-def _hash_files(root: Place, checksummed: tuple[str, ...], names: list[str]) -> list[tuple[str, str]]:
+def _hash_files(root: StorePath, checksummed: tuple[str, ...], names: list[str]) -> list[tuple[str, str]]:
     hashes = []
     for name in names:
-        place = Place(root.url + name)
+        place = StorePath(root.url + name)
         try:
             own = place.fs.cat_file(place.path, -CHECKSUM_BYTES).hex() if name.startswith(checksummed) else None
             hashes.append((name, own or hash_file(place)))

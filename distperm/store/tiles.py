@@ -12,7 +12,7 @@ import numpy as np
 import xxhash
 
 from distperm.store.arrays import DamageError
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 TILE = np.dtype([("start", np.int64), ("stop", np.int64), ("checksum", np.uint64)])
 """Where a tile lies in its file. An *index* has a row of these for each writer."""
@@ -22,7 +22,7 @@ Selector = slice | np.ndarray
 
 @dataclass(frozen=True)
 class Tiles:
-    place: Place
+    place: StorePath
     shape: tuple[int, int]
     tile: tuple[int, int]
     dtype: Any

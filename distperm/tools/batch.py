@@ -24,7 +24,7 @@ from distperm.runs.lifecycle import execute
 from distperm.store import lease
 from distperm.store.folder import ResultFolder, read_record
 from distperm.store.ledger import Ledger, check_output_folder
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 from distperm.store.tables import to_parquet, to_tsv
 from distperm.tools.config import Batch, load_config
 
@@ -47,7 +47,7 @@ def _reads_from(reader: Running, writer: Running) -> bool:
     paths = [
         source for option in reader.marked(Mark.INPUT) for source in reader.sources(option) if isinstance(source, str)
     ]
-    out, *places = (Place.of(path) for path in (str(writer.out), *paths))
+    out, *places = (StorePath.of(path) for path in (str(writer.out), *paths))
     folder, *inputs = (PurePath(os.path.realpath(each.url) if each.is_local else each.url) for each in (out, *places))
     return any(path.is_relative_to(folder) for path in inputs)
 
@@ -95,7 +95,7 @@ def _side_by_side(
 def run_batch(batch: Batch, narrator: Narrator) -> dict[str, Any]:
     """One failing analysis does not stop the others, and its earlier result stays."""
     shared = batch.shared
-    folder = ResultFolder(Place.of(str(shared.out)), shared.scratch)
+    folder = ResultFolder(StorePath.of(str(shared.out)), shared.scratch)
     parsed = ParsedInputs(folder.scratch)
     with ExitStack() as stack:
         if not shared.dry_run:
@@ -126,7 +126,7 @@ def run_batch(batch: Batch, narrator: Narrator) -> dict[str, Any]:
     return results
 
 
-def _current_results(out: Place, batch: Batch, results: dict[str, Any]) -> dict[str, Any]:
+def _current_results(out: StorePath, batch: Batch, results: dict[str, Any]) -> dict[str, Any]:
     """Give each analysis's result: for one that failed, the earlier one, if there is any."""
     current = {}
     for name in batch.analyses:
@@ -136,7 +136,7 @@ def _current_results(out: Place, batch: Batch, results: dict[str, Any]) -> dict[
     return current
 
 
-def _write_overview(out: Place, current: dict[str, Result]) -> None:
+def _write_overview(out: StorePath, current: dict[str, Result]) -> None:
     """Stack the gene tables of all analyses, unless that was done for these very runs."""
     runs, earlier = (
         {name: result.run["run_id"] for name, result in current.items()},

@@ -12,7 +12,7 @@ from distperm.errors import InputError
 from distperm.narration import Narrator
 from distperm.runs.lifecycle import run_alone
 from distperm.store.ledger import Ledger
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 from distperm.tools.config import load_config
 from distperm.tools.options import DemoOptions, SimulateOptions
 from distperm.tools.simulate import CLASSES, simulate
@@ -96,7 +96,7 @@ _CHECKS: dict[str, Callable[[Any, pd.DataFrame, pd.DataFrame], list[str]]] = {
 
 
 def demo(options: DemoOptions, narrator: Narrator) -> None:
-    out = Place.of(str(options.out))
+    out = StorePath.of(str(options.out))
     config, ledger = out / "demo.yaml", Ledger(out, "demo")
     # The config says `overwrite`, which must not reach results that are not the demo's.
     if not config.exists() and _CHECKS.keys() & set(out.children()):

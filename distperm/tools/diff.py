@@ -5,7 +5,7 @@ from distperm.comparison.changes import are_comparable, compare, describe_change
 from distperm.comparison.result import Result
 from distperm.errors import InputError, examples
 from distperm.narration import Narrator
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 from distperm.store.tables import to_tsv
 from distperm.tools.options import DiffOptions
 
@@ -31,6 +31,6 @@ def diff(options: DiffOptions, narrator: Narrator) -> None:
         ranks = {name: largest[name].astype("string").fillna("") for name in ("rank_old", "rank_new")}
         narrator.say(largest.assign(**ranks).to_string(index=False, float_format="{:.3g}".format, na_rep=""))
     if options.out is not None:
-        if not Place.of(options.out).create(to_tsv(changes)):
+        if not StorePath.of(options.out).create(to_tsv(changes)):
             raise InputError(f"{options.out} already exists. Choose another --out.")
         narrator.say(f"The full list is in {options.out}.")

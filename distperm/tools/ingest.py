@@ -8,13 +8,13 @@ from distperm.inputs.matrices import open_matrix
 from distperm.narration import Narrator, counted
 from distperm.store.ledger import check_output_folder, is_zarr_file
 from distperm.store.matrices import GENE_POSITIONS, GENE_TEXT
-from distperm.store.place import DRAFT, Place
+from distperm.store.paths import DRAFT, StorePath
 from distperm.tools.options import IngestOptions
 
 _ARRAYS = {"values", "sample", *GENE_TEXT, *GENE_POSITIONS}
 
 
-def _check_replaceable(out: Place, *, overwrite: bool) -> None:
+def _check_replaceable(out: StorePath, *, overwrite: bool) -> None:
     check_output_folder(out, (), overwrite=True)
     names = [name for name in out.files() if not DRAFT.match(name)]
     # A store that lacks its root was cut short while it was being replaced.
@@ -27,7 +27,7 @@ def _check_replaceable(out: Place, *, overwrite: bool) -> None:
 
 
 def ingest(options: IngestOptions, narrator: Narrator) -> None:
-    out = Place.of(str(options.out))
+    out = StorePath.of(str(options.out))
     _check_replaceable(out, overwrite=options.overwrite)
     annotation = None if options.annotation is None else read_annotation(options.annotation)
     # The old store stays whole until the new one is, and a failed ingest leaves nothing.

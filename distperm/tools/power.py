@@ -14,7 +14,7 @@ from distperm.stats.catalog import lookup
 from distperm.stats.design import Design
 from distperm.stats.genes import GeneBatch
 from distperm.store.ledger import Ledger, check_output_folder
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 from distperm.store.tables import to_tsv
 from distperm.tools.options import PowerOptions
 
@@ -41,7 +41,7 @@ def _roc(null: np.ndarray, activated: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 
 def power(options: PowerOptions, narrator: Narrator) -> None:
-    out = Place.of(str(options.out))
+    out = StorePath.of(str(options.out))
     check_output_folder(out, ["auc.tsv", "roc.png"], overwrite=options.overwrite)
     counts = options.activated or sorted({max(round(share * options.cases), 1) for share in _SHARES_ACTIVATED})
     designs = [(k, u) for u, k in itertools.product(options.shift, counts)]

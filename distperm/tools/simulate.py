@@ -11,7 +11,7 @@ import pandas as pd
 
 from distperm.runtime.sizes import slices
 from distperm.store.ledger import Ledger, check_output_folder
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 from distperm.store.tables import to_tsv
 from distperm.tools.options import SimulateOptions
 from distperm.tools.planted.effect import AMPLICON_HEIGHT, Effect, amplified_in
@@ -107,12 +107,12 @@ class Simulation:
 
 def simulate(options: SimulateOptions) -> list[str]:
     """Write the cohort, and return the files' names."""
-    out, simulation = Place.of(str(options.out)), Simulation.plan(options)
+    out, simulation = StorePath.of(str(options.out)), Simulation.plan(options)
     tables = {name: table for effect in simulation.effects for name, table in effect.tables().items()}
     tables |= {"genes.tsv": simulation.genes.drop(columns="amplicon"), "samples.tsv": simulation.samples}
     texts = {name: to_tsv(table) for name, table in tables.items()}
     texts["gene_sets.gmt"] = gene_sets(simulation.genes, options.seed)
-    drafts: dict[str, Place] = {}
+    drafts: dict[str, StorePath] = {}
     try:
         with ExitStack() as stack:
             files: dict[str, BinaryIO] = {}

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import distperm
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 from validation import servers
 
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pyte
 def s3(tmp_path_factory):
     servers.network_up()
     with servers.Minio(tmp_path_factory.mktemp("buckets") / "minio"):
-        yield Place("s3://lab").fs
+        yield StorePath("s3://lab").fs
 
 
 @pytest.mark.parametrize("out", ["s3://empty", "s3://lab/marked"])
@@ -36,7 +36,7 @@ def test_overwrite_on_s3_keeps_users_files(s3, cli, cohort):
     s3.call_s3("put_object", Bucket="lab", Key="results/")
     command = "explain e.tsv --by c.tsv --no-report --overwrite --out s3://lab/results"
     cli(command)
-    run = Place("s3://lab/results/runs") / distperm.open_result("s3://lab/results").run["run_id"]
+    run = StorePath("s3://lab/results/runs") / distperm.open_result("s3://lab/results").run["run_id"]
     assert "up to date" in cli(command)
     (run / "result.zarr/mine.txt").write(b"mine")
     cli(f"{command} --seed 1")

@@ -17,7 +17,7 @@ import pytest
 from conftest import ROOT, assert_same
 
 import distperm
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 from validation import faults, servers
 from validation.faults import DISTPERM
 from validation.servers import output, queued, wait_until
@@ -56,7 +56,7 @@ def here(cohort, tmp_path, monkeypatch):
     folder.mkdir()
     for name in ("e.tsv", "c.tsv", "s.tsv"):
         (tmp_path / name).rename(folder / name)
-        Place(f"s3://lab/{name}").write((folder / name).read_bytes())
+        StorePath(f"s3://lab/{name}").write((folder / name).read_bytes())
     monkeypatch.chdir(folder)
     Path("local.yaml").write_text("out: threads" + ANALYSES % {"data": "."})
     return folder
@@ -81,7 +81,7 @@ def test_workers_as_jobs_with_the_data_on_s3(here, minio, adaptive):
     assert done.returncode == 0, done.stderr
     assert re.fullmatch(r"(.* tasks? done( \(\w+\))?\n)*", done.stderr), done.stderr
     assert_as_on_threads(out, "slurm")
-    logs, place = [path.read_bytes() for path in Path("distperm-logs").iterdir()], Place(out)
+    logs, place = [path.read_bytes() for path in Path("distperm-logs").iterdir()], StorePath(out)
     assert logs
     for content in [done.stdout.encode(), *logs, *place.fs.cat(place.fs.find(place.path)).values()]:
         assert minio.environment["AWS_SECRET_ACCESS_KEY"].encode() not in content

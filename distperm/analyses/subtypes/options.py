@@ -18,13 +18,13 @@ _OF_CALLS = {"outliers", "statistic", "max_p", "max_q"}
 
 def _is_result(source: Any) -> bool:
     from distperm.runs.result import BaseResult  # These are slow to load.
-    from distperm.store.place import Place
+    from distperm.store.paths import StorePath
 
     if not isinstance(source, str | os.PathLike):
         return isinstance(source, BaseResult)
     if not os.fspath(source).strip():
         return True
-    place = Place.of(os.path.expanduser(source))
+    place = StorePath.of(os.path.expanduser(source))
     if place.is_web:
         return (place / "run.json").exists()
     return place.is_folder() and not {"run.json", "runs"}.isdisjoint(place.children())

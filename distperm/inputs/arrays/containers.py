@@ -24,12 +24,12 @@ from distperm.inputs.text.files import open_binary
 from distperm.options.matrices import Reading
 from distperm.store.arrays import zarr_store
 from distperm.store.matrices import Matrix, check_size, finish_matrix, write_values
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 _BLOCK_CELLS = 1 << 22
 
 
-def ingest_parquet(place: Place, reading: Reading, target: Place) -> Matrix:
+def ingest_parquet(place: StorePath, reading: Reading, target: StorePath) -> Matrix:
     name = str(place)
     try:
         with open_binary(place) as stream:
@@ -51,7 +51,7 @@ def ingest_parquet(place: Place, reading: Reading, target: Place) -> Matrix:
     return finish_table(target, frames.describe(), reading, transposed=transposed)
 
 
-def copy_matrix(matrix: Matrix, target: Place, *, by_samples: bool = False) -> Matrix:
+def copy_matrix(matrix: Matrix, target: StorePath, *, by_samples: bool = False) -> Matrix:
     """Stream a matrix into a store, by blocks of genes or, where its source is laid out so, of samples."""
     length, width = matrix.values.shape[::-1] if by_samples else matrix.values.shape
     step = max(_BLOCK_CELLS // width, 1)
@@ -63,7 +63,7 @@ def copy_matrix(matrix: Matrix, target: Place, *, by_samples: bool = False) -> M
 
 
 @contextmanager
-def open_h5ad(place: Place) -> Iterator[Any]:
+def open_h5ad(place: StorePath) -> Iterator[Any]:
     require("anndata", "h5ad")
     with open_binary(place) as stream:
         try:
@@ -76,7 +76,7 @@ def open_h5ad(place: Place) -> Iterator[Any]:
             yield file
 
 
-def ingest_anndata(group: Any, name: str, reading: Reading, target: Place) -> Matrix:
+def ingest_anndata(group: Any, name: str, reading: Reading, target: StorePath) -> Matrix:
     """Read an open h5ad file or AnnData Zarr group."""
     io = require("anndata.io", "h5ad")
     raw: Any = group["raw"] if "raw/X" in group else None
@@ -91,7 +91,7 @@ def ingest_anndata(group: Any, name: str, reading: Reading, target: Place) -> Ma
     return copy_matrix(matrix, target, by_samples=encoding != "csc_matrix")
 
 
-def open_foreign_zarr(place: Place, reading: Reading, target: Place) -> Matrix:
+def open_foreign_zarr(place: StorePath, reading: Reading, target: StorePath) -> Matrix:
     """Use a bare array or an xarray group where it lies; AnnData is copied."""
     name, node = str(place), zarr.open(zarr_store(place), mode="r")
     if isinstance(node, zarr.Array):

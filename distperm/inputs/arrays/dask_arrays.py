@@ -16,7 +16,7 @@ from distperm.errors import DistpermError
 from distperm.inputs.arrays.objects import Lazy
 from distperm.store.arrays import DamageError, StoredArray
 from distperm.store.matrices import Matrix, finish_matrix, genes_per_chunk
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 _computed: WeakKeyDictionary[Executor, dict[str, Any]] = WeakKeyDictionary()
 """The Dask arrays that a run's workers hold, by name, between hashing and storing them."""
@@ -74,7 +74,7 @@ def _store_block(target: StoredArray, start: int, block: np.ndarray) -> None:
     target[start : start + len(block)] = block.astype(target.dtype, copy=False)
 
 
-def store_from_workers(matrix: Matrix, target: Place, executor: Executor) -> Matrix | None:
+def store_from_workers(matrix: Matrix, target: StorePath, executor: Executor) -> Matrix | None:
     """Have the workers write a Dask array's values to a store, or give None if only this process can read them."""
     values = matrix.values
     if not _is_for_workers(values, executor):

@@ -18,7 +18,7 @@ from distperm.inputs.text.delimited import Text, open_text, trimmed
 from distperm.inputs.text.files import extension
 from distperm.inputs.text.lines import is_idle
 from distperm.store.matrices import GENE_POSITIONS
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 _SAME_LOCUS = 500_000
 """Rows of one name this close together are a gene's transcripts or exons; further apart they are copies."""
@@ -50,7 +50,7 @@ def read_annotation(source: Any) -> Annotation:
         return Annotation("the annotation", _from_table(frame.rename(columns=str), "the annotation"))
     if not isinstance(source, str):
         raise InputError(f"The annotation must be a path or a DataFrame, not {type(source).__name__}.")
-    place = Place.of(source)
+    place = StorePath.of(source)
     with open_text(place) as text:
         build = declared_build(place.name, *(line.decode() for line in text.head if line.startswith(b"#")))
         if is_gff(text):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from distperm.inputs.layouts.samples import FILE_TYPES, TOOL_WORDS
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 from distperm.urls import public_name
 
 _WORD = f"({'|'.join(sorted(TOOL_WORDS))})"
@@ -30,7 +30,7 @@ def _without_shared_words(names: list[str]) -> list[str]:
     return names
 
 
-def ids_from_paths(files: Sequence[Place]) -> tuple[list[str], str]:
+def ids_from_paths(files: Sequence[StorePath]) -> tuple[list[str], str]:
     """Give each file's sample, and say where the ids come from."""
     names = [_TYPES.sub("", file.name) for file in files]
     accessions = [found[0] for found in map(_GEO_SAMPLE.match, names) if found]

@@ -25,7 +25,7 @@ from distperm.inputs.tables.long import long_columns
 from distperm.inputs.text.columns import cut_columns
 from distperm.inputs.text.delimited import MOST_TABLE_ROWS, Text, open_text
 from distperm.options.matrices import Reading
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 _MOST_COLUMNS = 40
 _SAMPLE_COLUMNS = set(SAMPLE_COLUMNS) - set(GENE_COLUMNS)
@@ -34,7 +34,7 @@ _NUMBER = re.compile(r"(?i)[-+]?([\d.,]*\d(e[-+]?\d+)?|inf|infinity)")
 
 @dataclass(frozen=True)
 class SampleFile:
-    place: Place
+    place: StorePath
     layout: SampleLayout
     header: list[str]
     start: int
@@ -164,7 +164,7 @@ def read_genes(file: SampleFile) -> tuple[pa.Array, pd.DataFrame]:
     return columns[0].filter(kept), gene_table(ids, described, titles[file.id_column])
 
 
-def read_values(genes: pa.Array, model: Place, reading: Reading, file: SampleFile) -> np.ndarray:
+def read_values(genes: pa.Array, model: StorePath, reading: Reading, file: SampleFile) -> np.ndarray:
     """Read a file as a block of one sample. It must list `genes`, those of the file `model`, in any order."""
     column = file.value_column(reading)
     with open_text(file.place) as text:
@@ -178,7 +178,7 @@ def read_values(genes: pa.Array, model: Place, reading: Reading, file: SampleFil
     return (values if ids.equals(genes) else _in_order(file, ids, values, genes, model))[np.newaxis]
 
 
-def _in_order(file: SampleFile, ids: pa.Array, values: np.ndarray, genes: pa.Array, model: Place) -> np.ndarray:
+def _in_order(file: SampleFile, ids: pa.Array, values: np.ndarray, genes: pa.Array, model: StorePath) -> np.ndarray:
     rows = pc.index_in(ids, genes).fill_null(-1).to_numpy()
     extra, lacking = ids.filter(rows < 0), genes.filter(pc.invert(pc.is_in(genes, ids)))
     if len(extra) or len(lacking):

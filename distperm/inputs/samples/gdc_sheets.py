@@ -4,14 +4,14 @@ from distperm.errors import InputError
 from distperm.inputs.layouts.names import plain
 from distperm.inputs.layouts.samples import GDC_SHEET
 from distperm.inputs.text.delimited import open_text
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 
-def without_sheets(files: list[Place]) -> list[Place]:
+def without_sheets(files: list[StorePath]) -> list[StorePath]:
     return [file for file in files if not file.name.startswith(GDC_SHEET)]
 
 
-def barcodes_of(files: list[Place]) -> list[str | None]:
+def barcodes_of(files: list[StorePath]) -> list[str | None]:
     """Give the sample of each file that is no sheet, where a sheet among the files lists it."""
     ids: dict[str, str] = {}
     for sheet in (file for file in files if file.name.startswith(GDC_SHEET)):

@@ -16,10 +16,10 @@ from distperm.inputs.workers import Workers, by_workers, in_parallel
 from distperm.narration import counted
 from distperm.options.matrices import Reading
 from distperm.store.matrices import Matrix, ValuesWriter, check_size, finish_matrix
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 
-def _sample_ids(files: list[SampleFile], titles: list[str], sheets: list[Place]) -> tuple[list[str], str]:
+def _sample_ids(files: list[SampleFile], titles: list[str], sheets: list[StorePath]) -> tuple[list[str], str]:
     ids, source = ids_from_paths([file.place for file in files])
     if sheets:
         barcodes = barcodes_of([*(file.place for file in files), *sheets])
@@ -42,10 +42,10 @@ def _write_group(
 
 def ingest_samples(
     files: list[SampleFile],
-    sheets: list[Place],
+    sheets: list[StorePath],
     name: str,
     reading: Reading,
-    target: Place,
+    target: StorePath,
     threads: int,
     executor: Executor | None,
 ) -> Matrix:
@@ -58,7 +58,7 @@ def ingest_samples(
 
     read, writer = partial(read_values, ids, first.place, reading), ValuesWriter(target, name, len(genes), True)
 
-    def job_of(rows: range) -> tuple[tuple[int, list[SampleFile]], list[Place]]:
+    def job_of(rows: range) -> tuple[tuple[int, list[SampleFile]], list[StorePath]]:
         group = files[rows.start : rows.stop]
         return (rows.start, group), [file.place for file in group]
 

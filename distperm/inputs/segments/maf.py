@@ -35,7 +35,7 @@ from distperm.inputs.text.delimited import Text, open_text
 from distperm.inputs.text.files import extension
 from distperm.options.matrices import Reading
 from distperm.store.matrices import Matrix, check_size, finish_matrix, genes_per_chunk, write_values
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 MOST_CALLS = 50_000_000
 _NEEDED = {"symbol", "sample", "class"}
@@ -104,7 +104,7 @@ def _check_count(calls: int, name: str) -> None:
         raise InputError(f"{name} is past the limit of {MOST_CALLS:,} calls. Keep those in genes.")
 
 
-def _read_calls(place: Place, reading: Reading, sample: str) -> tuple[pd.DataFrame, list[str]]:
+def _read_calls(place: StorePath, reading: Reading, sample: str) -> tuple[pd.DataFrame, list[str]]:
     """Give a file's calls, and the samples that a comment lists as sequenced."""
     name, (sheet, reading) = str(place), worksheet_of(place, reading)
     with open_text(place, sheet) as text:
@@ -150,7 +150,7 @@ def _genes(calls: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:
     return rows[spelling], genes.dropna(axis=1, how="all").fillna("").reset_index(drop=True)
 
 
-def ingest_maf(files: list[Place], name: str, reading: Reading, target: Place) -> Matrix:
+def ingest_maf(files: list[StorePath], name: str, reading: Reading, target: StorePath) -> Matrix:
     """Read one MAF or several. Only the samples and genes that they name are known to have been sequenced."""
     files = without_sheets(files)
     parts = [_read_calls(file, reading, own) for file, own in zip(files, samples_of_files(files), strict=True)]

@@ -35,7 +35,7 @@ from distperm.inputs.text.files import extension
 from distperm.inputs.text.numbers import NumberParser
 from distperm.options.matrices import Reading
 from distperm.store.matrices import Matrix, check_size, finish_matrix, write_values
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -71,7 +71,7 @@ def from_frame(frame: pd.DataFrame, name: str, reading: Reading, annotation: Ann
 
 
 def ingest_segments(
-    files: list[Place], name: str, reading: Reading, annotation: Annotation | None, target: Place
+    files: list[StorePath], name: str, reading: Reading, annotation: Annotation | None, target: StorePath
 ) -> Matrix:
     """Read a cohort's file, or a file for each sample. GDC's sample sheet may be among them."""
     annotation = _with_positions(annotation, name)

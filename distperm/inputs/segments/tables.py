@@ -20,7 +20,7 @@ from distperm.inputs.text.files import WORKBOOKS, extension, open_binary, read_w
 from distperm.inputs.text.lines import is_idle
 from distperm.inputs.text.numbers import NumberParser
 from distperm.options.matrices import Reading
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 FIRST_ROWS = 60
 """Of a DataFrame, to tell what it holds."""
@@ -63,7 +63,7 @@ def is_unnamed(samples: pd.Series) -> bool:
     return samples.nunique() == 1 and plain(samples.iloc[0]) in UNNAMED_SAMPLES
 
 
-def samples_of_files(files: list[Place]) -> list[str]:
+def samples_of_files(files: list[StorePath]) -> list[str]:
     """Give `S01` for `S01.modelFinal.seg`, or for `S01/segments.txt`."""
     return [_FILE_WORDS.sub("", sample) for sample in ids_from_paths(files)[0]]
 
@@ -83,14 +83,14 @@ def titles_of(text: Text, reading: Reading) -> tuple[list[str], int]:
     return text.header, text.header_line
 
 
-def worksheet_of(place: Place, reading: Reading) -> tuple[str | None, Reading]:
+def worksheet_of(place: StorePath, reading: Reading) -> tuple[str | None, Reading]:
     """In a workbook, `layer` names the worksheet and no column."""
     if extension(place) in WORKBOOKS:
         return reading.layer, reading.model_copy(update={"layer": None})
     return None, reading
 
 
-def read_file(place: Place, reading: Reading, sample: str) -> SegmentTable:
+def read_file(place: StorePath, reading: Reading, sample: str) -> SegmentTable:
     """`sample` stands in where the file names none."""
     sheet, reading = worksheet_of(place, reading)
     with open_text(place, sheet) as text:

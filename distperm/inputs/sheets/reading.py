@@ -20,7 +20,7 @@ from distperm.inputs.text.delimited import MOST_TABLE_COLUMNS, Text, open_text, 
 from distperm.inputs.text.files import extension, open_binary, read_whole
 from distperm.options.base import as_list
 from distperm.options.sheets import SheetOptions
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 from distperm.store.tables import read_parquet
 
 _MOST_CLS_BYTES, _MOST_PARQUET_BYTES = 1 << 23, 1 << 29
@@ -37,7 +37,7 @@ def _from_frame(frame: pd.DataFrame, name: str) -> Sheet:
     return Sheet(name, table.set_axis(titles, axis=1))
 
 
-def _read_cls(place: Place) -> Sheet:
+def _read_cls(place: StorePath) -> Sheet:
     with open_binary(place) as stream:
         content = read_whole(stream, place, _MOST_CLS_BYTES).decode("utf-8-sig")
     lines = list(filter(None, map(str.strip, content.splitlines())))
@@ -122,7 +122,7 @@ def _read(source: Any, name: str, worksheet: str | None) -> Sheet:
         return _from_frame(pd.DataFrame(source.obs if is_anndata(source) else source), name)
     if not isinstance(source, str):
         raise InputError(f"The sample sheet must be a path or a DataFrame, not {type(source).__name__}.")
-    place = Place.of(source)
+    place = StorePath.of(source)
     match extension(place):
         case "cls":
             return _read_cls(place)

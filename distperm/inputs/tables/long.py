@@ -15,7 +15,7 @@ from distperm.inputs.text.columns import cut_columns
 from distperm.inputs.text.delimited import Text
 from distperm.options.matrices import Reading
 from distperm.store.matrices import Matrix, check_size, finish_matrix, write_values
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 _BLOCK_CELLS, _MOST_COLUMNS = 1 << 20, 12
 _JOINT = "\N{UNIT SEPARATOR}"
@@ -71,7 +71,7 @@ def _encode(keys: pa.Array, codes: dict[str, int]) -> np.ndarray:
     ]
 
 
-def ingest_long(text: Text, reading: Reading, target: Place) -> Matrix:
+def ingest_long(text: Text, reading: Reading, target: StorePath) -> Matrix:
     """Keep 16 bytes for each row, never its text. A pair that is not listed is missing."""
     name, (id_columns, sample_column, value_column) = str(text.place), _choose_columns(text, reading)
     numbers = text.number_parser(reading.decimal)

@@ -15,7 +15,7 @@ from distperm.inputs.text.files import open_binary
 from distperm.inputs.text.lines import MOST_IDLE_BYTES, MOST_IDLE_LINES, MOST_LINE_BYTES, Lines, opens_cell
 from distperm.inputs.workers import LeftToClientError, Workers
 from distperm.store.matrices import MOST_GENES, ValuesWriter
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 _BLOCK_BYTES = 1 << 21
 
@@ -27,7 +27,7 @@ def _require_plain(line: bytes) -> bytes:
     return line
 
 
-def _offset_after(place: Place, lines: int) -> int:
+def _offset_after(place: StorePath, lines: int) -> int:
     with open_binary(place) as stream:
         header = [stream.readline(MOST_LINE_BYTES) for _ in range(lines)]
         if len(b"".join(header).splitlines()) != lines:
@@ -35,7 +35,7 @@ def _offset_after(place: Place, lines: int) -> int:
         return stream.tell() or len(codecs.BOM_UTF8) * (stream.read(3) == codecs.BOM_UTF8)
 
 
-def _blocks(place: Place, span: range, *, is_aligned: bool) -> Iterator[tuple[int, list[bytes]]]:
+def _blocks(place: StorePath, span: range, *, is_aligned: bool) -> Iterator[tuple[int, list[bytes]]]:
     """Yield the lines that start in a range of bytes, in blocks, each with its offset."""
     with open_binary(place) as stream:
         stream.seek(span.start - (not is_aligned))
@@ -82,7 +82,7 @@ def write_by_ranges(parser: RowParser, start: int, writer: ValuesWriter, workers
         raise LeftToClientError
     offsets[0] = body
 
-    def job_of(rows: range) -> tuple[tuple[range, range], list[Place]]:
+    def job_of(rows: range) -> tuple[tuple[range, range], list[StorePath]]:
         return (rows, range(offsets[rows.start], offsets[rows.stop])), [place]
 
     for findings in workers.write(writer, len(offsets) - 1, partial(_write_rows, parser, writer), job_of):

@@ -18,7 +18,7 @@ from distperm.inputs.layouts.names import plain
 from distperm.options.matrices import Reading
 from distperm.store.arrays import StoredArray
 from distperm.store.matrices import Matrix, finish_matrix
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 _STEM = re.compile(r"(\D{0,3})\D*\d")
 _FEWEST_PEERS, _MOST_PEERS, _FEWEST_ROWS, _MANY_ROWS = 4, 48, 8, 100
@@ -107,7 +107,7 @@ def suspect_columns(values: Any, names: list[str], vouched: Iterable[str] = ()) 
     return found
 
 
-def finish_table(target: Place, matrix: Matrix, reading: Reading, *, transposed: bool) -> Matrix:
+def finish_table(target: StorePath, matrix: Matrix, reading: Reading, *, transposed: bool) -> Matrix:
     """Finish the store of a table whose values are written, and record its suspect columns."""
     if not transposed:
         matrix.suspect_columns = suspect_columns(StoredArray(target / "values"), matrix.samples, reading.keep_columns)

@@ -19,7 +19,7 @@ from distperm.inputs.text.lines import FILLER
 from distperm.inputs.workers import Workers, by_workers, in_parallel
 from distperm.options.matrices import Reading
 from distperm.store.matrices import Matrix, ValuesWriter, check_size
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 
 class Wide:
@@ -126,7 +126,7 @@ class Wide:
         return matrix
 
 
-def ingest_wide(text: Text, reading: Reading, target: Place, threads: int, executor: Executor | None) -> Matrix:
+def ingest_wide(text: Text, reading: Reading, target: StorePath, threads: int, executor: Executor | None) -> Matrix:
     wide = Wide(text, reading)
     writer = ValuesWriter(target, str(text.place), len(wide.names), wide.transposed)
 

@@ -16,7 +16,7 @@ from distperm.inputs.text.files import WORKBOOKS, extension, open_binary
 from distperm.inputs.text.lines import COMMENTS, FILLER, Lines, is_idle, records
 from distperm.inputs.text.numbers import NumberParser
 from distperm.inputs.text.workbooks import is_workbook, workbook_as_text
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 MOST_TABLE_ROWS, MOST_TABLE_COLUMNS = 10_000_000, 100_000
 _BLOCK_BYTES = 1 << 21
@@ -35,7 +35,7 @@ def trimmed(cells: list[str]) -> list[str]:
 class Text:
     """Reads the first lines at once, to learn the layout, and the rest as a stream."""
 
-    def __init__(self, place: Place, stream: BinaryIO) -> None:
+    def __init__(self, place: StorePath, stream: BinaryIO) -> None:
         self.place, self._lines = place, Lines(place, stream)
         self.worksheet: str | None = None
         self.notes: list[str] = []
@@ -217,7 +217,7 @@ class Text:
 
 
 @contextmanager
-def open_text(place: Place, sheet: str | None = None) -> Iterator[Text]:
+def open_text(place: StorePath, sheet: str | None = None) -> Iterator[Text]:
     with open_binary(place) as stream:
         # Sequencing services deliver tab-separated text under the name .xls.
         if extension(place) not in WORKBOOKS or not is_workbook(stream):

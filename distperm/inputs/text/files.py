@@ -14,7 +14,7 @@ import fsspec
 import pyarrow as pa
 
 from distperm.errors import DistpermError, InputError, examples
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 _COMPRESSIONS = {"gz": "gzip", "bgz": "gzip", "bz2": "bz2", "xz": "xz", "zip": "zip", "zst": "zstd"}
 _BUFFER_BYTES = 1 << 16
@@ -23,22 +23,22 @@ _READ_OUT_OF_ORDER = ("zip", "parquet", "pq", "h5ad")
 _SILENT_SECONDS = 300
 
 
-def extension(place: Place) -> str:
+def extension(place: StorePath) -> str:
     """Give the extension that tells the format: `gtf` for `genes.GTF.gz`."""
     *rest, last = place.name.lower().split(".")
     return rest[-1] if last in _COMPRESSIONS and rest else last
 
 
-def compression_of(place: Place) -> str | None:
+def compression_of(place: StorePath) -> str | None:
     return _COMPRESSIONS.get(place.name.lower().rpartition(".")[2])
 
 
-def check_exists(place: Place) -> None:
+def check_exists(place: StorePath) -> None:
     if not place.exists():
         raise InputError(f"{place} does not exist. Check the path.")
 
 
-def _decompressed(raw: BinaryIO, compression: str | None, place: Place) -> Any:
+def _decompressed(raw: BinaryIO, compression: str | None, place: StorePath) -> Any:
     if compression == "zstd":
         return io.BufferedReader(pa.CompressedInputStream(raw, "zstd"))
     if compression != "zip":
@@ -51,7 +51,7 @@ def _decompressed(raw: BinaryIO, compression: str | None, place: Place) -> Any:
 
 
 @contextmanager
-def _from_web(place: Place) -> Iterator[Any]:
+def _from_web(place: StorePath) -> Iterator[Any]:
     """Fetch in one request, since not every server sends ranges. A format that is read out of order goes to disk."""
     import aiohttp
 
@@ -73,7 +73,7 @@ def _from_web(place: Place) -> Iterator[Any]:
 
 
 @contextmanager
-def open_binary(place: Place) -> Iterator[BinaryIO]:
+def open_binary(place: StorePath) -> Iterator[BinaryIO]:
     """Open a file, and turn signs of damage, met while it is read, into a clear error."""
     compression = compression_of(place)
     if place.is_folder():
@@ -97,7 +97,7 @@ def open_binary(place: Place) -> Iterator[BinaryIO]:
         raise InputError(f"{place} is not valid {compression} data ({error}).") from None
 
 
-def read_whole(stream: BinaryIO, place: Place, most_bytes: int) -> bytes:
+def read_whole(stream: BinaryIO, place: StorePath, most_bytes: int) -> bytes:
     content = stream.read(most_bytes + 1)
     if len(content) > most_bytes:
         raise InputError(f"{place} is past the limit of {most_bytes >> 20} MB for its format. Save it as TSV.")

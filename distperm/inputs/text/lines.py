@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from distperm.errors import InputError
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 MOST_LINE_BYTES, MOST_COLUMNS = 1 << 25, 1_000_000
 MOST_IDLE_LINES, MOST_IDLE_BYTES = 1_100_000, 1 << 27
@@ -58,7 +58,7 @@ def records(lines: list[bytes]) -> Iterator[tuple[int, bytes]]:
 class Lines:
     """Reads a stream by single lines, and then by blocks."""
 
-    def __init__(self, place: Place, stream: BinaryIO) -> None:
+    def __init__(self, place: StorePath, stream: BinaryIO) -> None:
         self._place, self._stream = place, stream
         self._idle_lines = self._idle_bytes = 0
 

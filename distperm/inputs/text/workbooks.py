@@ -17,7 +17,7 @@ import psutil
 from distperm.errors import InputError, examples
 from distperm.inputs.text import worksheet
 from distperm.inputs.text.files import read_whole
-from distperm.store.place import Place
+from distperm.store.paths import StorePath
 
 _MOST_FILE_BYTES = 1 << 29
 _BASE_MEMORY, _MEMORY_PER_BYTE = 400 << 20, 100
@@ -46,7 +46,7 @@ def is_workbook(stream: Any) -> bool:
     return bool(stream.peek(4).startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")))
 
 
-def workbook_as_text(stream: BinaryIO, place: Place, sheet: str | None) -> tuple[BinaryIO, str, list[str]]:
+def workbook_as_text(stream: BinaryIO, place: StorePath, sheet: str | None) -> tuple[BinaryIO, str, list[str]]:
     """Give the named worksheet or else the only table, with its name and those of the other worksheets in use."""
     content = read_whole(stream, place, _MOST_FILE_BYTES)
     memory = _BASE_MEMORY + _MEMORY_PER_BYTE * len(content)

@@ -23,21 +23,21 @@ DRAFT = re.compile(r"\..+\.[0-9a-f]{32}\.partial")
 
 
 @dataclass(frozen=True, repr=False)
-class Place:
+class StorePath:
     """Holds only its URL, so it travels to workers, which use their own credentials."""
 
     url: str
 
     @classmethod
-    def of(cls, location: str | os.PathLike[str]) -> "Place":
+    def of(cls, location: str | os.PathLike[str]) -> "StorePath":
         text = os.fspath(location).removeprefix("file://")
         name = public_name(text)
         if "://" in text and not text.startswith("http") and set(text) & set("*?["):
             raise InputError(f"{name}: a URL cannot hold * ? or [, which fsspec reads as a pattern.")
         return cls(text.rstrip("/") if "://" in text else os.path.abspath(os.path.expanduser(text)))
 
-    def __truediv__(self, name: str) -> "Place":
-        return Place(f"{self.url}/{name}")
+    def __truediv__(self, name: str) -> "StorePath":
+        return StorePath(f"{self.url}/{name}")
 
     def __str__(self) -> str:
         inside = self.is_local and self.url.startswith(os.getcwd() + os.sep)
@@ -50,10 +50,10 @@ class Place:
         return posixpath.basename(public_name(self.url))
 
     @property
-    def parent(self) -> "Place":
+    def parent(self) -> "StorePath":
         """The folder above it. A bucket or a host has none, and gives itself."""
         above = posixpath.dirname(self.url)
-        return Place(above) if self.is_local or "://" in above else self
+        return StorePath(above) if self.is_local or "://" in above else self
 
     @property
     def is_local(self) -> bool:
@@ -63,7 +63,7 @@ class Place:
     def is_web(self) -> bool:
         return self.url.startswith(("http://", "https://"))
 
-    def lies_in(self, other: "Place") -> bool:
+    def lies_in(self, other: "StorePath") -> bool:
         """Tell whether this is the other place or inside it, under whatever name or link."""
         if self.is_local and other.is_local:
             own = Path(self.url).resolve()
@@ -164,7 +164,7 @@ class Place:
         except ValueError as error:
             raise InputError(f"{self} is not valid JSON: {error}") from None
 
-    def draft(self, name: str) -> "Place":
+    def draft(self, name: str) -> "StorePath":
         """Make up a hidden place in this folder, to write to before taking a name."""
         return self / f".{name}.{uuid.uuid4().hex}.partial"
 
