@@ -71,7 +71,7 @@ def _ingest(options: tools.IngestOptions, narrator: Narrator) -> None:
 def _simulate(options: tools.SimulateOptions, narrator: Narrator) -> None:
     from distperm.tools.simulate import simulate
 
-    narrator.say(f"Wrote {', '.join(simulate(options))} to {options.out}. The last two hold the right answers.")
+    narrator.say(f"Wrote {', '.join(simulate(options))} to {options.out}. The sheet and genes.tsv hold the answers.")
 
 
 @command("demo", tools.DemoOptions)

@@ -100,7 +100,7 @@ def _hash_files(root: StorePath, checksummed: tuple[str, ...], names: list[str])
     for name in names:
         place = StorePath(root.url + name)
         try:
-            own = place.fs.cat_file(place.path, -CHECKSUM_BYTES).hex() if name.startswith(checksummed) else None
+            own = place.fs.cat_file(place.path, start=-CHECKSUM_BYTES).hex() if name.startswith(checksummed) else None
             hashes.append((name, own or hash_file(place)))
         except (FileNotFoundError, PermissionError) as error:
             kind = InputError if place.is_local else DistpermError
