@@ -85,9 +85,7 @@ class Trials:
         elif fault.startswith("scancel"):
             output("scancel", "--partition=normal")
             if fault == "scancel the allocation":
-                # `sbatch --wait` can report 0 for a cancelled job, so the log says what became of it.
                 wait_until(lambda: not servers.queued())
-                assert "Results are in" not in (disk / "log").read_text()
                 process.kill()
         elif fault == "fill the disk":
             subprocess.run(["dd", "if=/dev/zero", f"of={disk}/filler", "bs=1M"], capture_output=True)
@@ -138,8 +136,11 @@ class Trials:
         with suppress(FileNotFoundError):
             (disk / "filler").unlink()
         before = len(recorded())
-        # `sbatch --wait` may have ended with 0 before it was killed.
-        if stopped := process.returncode or fault == "scancel the allocation":
+        stopped = process.returncode != 0
+        if fault == "scancel the allocation":
+            # `sbatch --wait` can report 0 for a cancelled job, so the log says what became of it.
+            stopped = "Results are in" not in (disk / "log").read_text()
+        if stopped:
             assert fault in ("kill the run", "scancel the allocation") or "Traceback" not in errors, errors
             output(*self._command(out.url, "threads"))
         result = distperm.open_result(out.url)
@@ -147,7 +148,7 @@ class Trials:
         tasks = result.run["execution"]["tasks"]
         assert tasks["resumed"] == (before if stopped else 0), (tasks, before)
         assert (out / "runs").children() == [result.run["run_id"]]
-        return {"fault": fault, "after tasks": moment, "exit status": process.returncode, **tasks}
+        return {"fault": fault, "after tasks": moment, "stopped": stopped, **tasks}
 
 
 if __name__ == "__main__":

@@ -264,9 +264,9 @@ def trials(tmp_path_factory, minio):
 def test_a_fault_ends_in_the_right_table(trials, fault):
     outcome = trials.run(fault)
     if fault in ("kill a worker", "scancel the workers"):
-        assert outcome["exit status"] == 0
+        assert not outcome["stopped"]
     elif fault != "stop S3":
-        assert outcome["exit status"] != 0
+        assert outcome["stopped"]
 
 
 @pytest.fixture
