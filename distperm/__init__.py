@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from distperm.analyses.assign.result import Assigned
     from distperm.analyses.cis.api import cis
     from distperm.analyses.cis.result import Cis
+    from distperm.analyses.combine.api import combine
+    from distperm.analyses.combine.result import Combined
     from distperm.analyses.enrich.api import enrich
     from distperm.analyses.enrich.result import Enriched
     from distperm.analyses.explain.api import explain
@@ -27,11 +29,13 @@ if TYPE_CHECKING:
     from distperm.runs.result import BaseResult
     from distperm.runtime.preview import Preview
     from distperm.tools.api import run
+    from distperm.tools.study.api import study
 
 __all__ = [
     "Assigned",
     "BaseResult",
     "Cis",
+    "Combined",
     "DistpermError",
     "Enriched",
     "Explained",
@@ -43,11 +47,13 @@ __all__ = [
     "Trans",
     "assign",
     "cis",
+    "combine",
     "enrich",
     "explain",
     "open_result",
     "outliers",
     "run",
+    "study",
     "subtypes",
     "trans",
 ]
@@ -56,6 +62,8 @@ _HOMES = {
     "Assigned": "distperm.analyses.assign.result",
     "cis": "distperm.analyses.cis.api",
     "Cis": "distperm.analyses.cis.result",
+    "combine": "distperm.analyses.combine.api",
+    "Combined": "distperm.analyses.combine.result",
     "enrich": "distperm.analyses.enrich.api",
     "Enriched": "distperm.analyses.enrich.result",
     "explain": "distperm.analyses.explain.api",
@@ -73,6 +81,7 @@ _HOMES = {
     "BaseResult": "distperm.runs.result",
     "Preview": "distperm.runtime.preview",
     "run": "distperm.tools.api",
+    "study": "distperm.tools.study.api",
 }
 __version__ = VERSION
 

@@ -16,7 +16,7 @@ from distperm.options.base import Mark, Metavar, Options, Text
 from distperm.options.groups import MAIN, option_groups
 from distperm.options.running import Running
 from distperm.runs.hints import describe_parameters
-from distperm.tools.options import RunOptions
+from distperm.tools.options import RunOptions, StudyOptions
 
 ROOT = Path(__file__).parents[1]
 _PUBLIC = [
@@ -27,6 +27,7 @@ _PUBLIC = [
     "distperm.runs.result:BaseResult",
     "distperm.runtime.preview:Preview",
     "distperm.tools.api:run",
+    "distperm.tools.study.api:study",
 ]
 _MODULE = '''"""The Python function. `make docs` writes this file, but keeps the docstring's notes and examples."""
 
@@ -77,7 +78,7 @@ def _accepted_type(field: FieldInfo) -> str:
     if Mark.PATH not in marks:
         return _plain_type(field.rebuild_annotation())
     if Mark.INPUT not in marks:
-        written = "Location"
+        written = "Location | Sequence[Location]" if several else "Location"
     elif any(inspect.isclass(item) and issubclass(item, Options) for item in get_args(kind)):
         written = "Sequence[Mapping[str, Any]]"
     elif Mark.RESULT in marks:
@@ -178,19 +179,24 @@ def _package(text: str) -> str:
 
 def modules() -> dict[Path, str]:
     """Give the text that each generated module should have."""
-    package, tools = ROOT / "distperm/__init__.py", ROOT / "distperm/tools/api.py"
+    package = ROOT / "distperm/__init__.py"
     texts = {package: _package(package.read_text(encoding="utf-8"))}
-    texts[tools] = _module(
-        tools,
-        RunOptions,
-        ["from distperm.tools import batch"],
-        "dict\n    The results by name or, with `dry_run`, the plans.",
-        name="run",
-        result="dict[str, Any]",
-        preview="dict[str, Preview]",
-        either="dict[str, Any]",
-        call="batch.run(config, **options)",
-    )
+    for home, model, module, name in (
+        ("tools", RunOptions, "batch", "run"),
+        ("tools/study", StudyOptions, "running", "study"),
+    ):
+        path = ROOT / "distperm" / home / "api.py"
+        texts[path] = _module(
+            path,
+            model,
+            [f"from distperm.{home.replace('/', '.')} import {module}"],
+            "dict\n    The results by name or, with `dry_run`, the plans.",
+            name=name,
+            result="dict[str, Any]",
+            preview="dict[str, Preview]",
+            either="dict[str, Any]",
+            call=f"{module}.{name}({_positional(model)[0]}, **options)",
+        )
     for analysis in ANALYSES.values():
         path, (home, result) = ROOT / analysis.package.replace(".", "/") / "api.py", analysis.result_class.split(":")
         given = "".join(f'"{name}": {name}, ' for name in _positional(analysis.options))

@@ -38,7 +38,7 @@ def test_nothing_outside_an_analysis_asks_for_it_by_name():
     faulty = 'options.command == "explain" or statistic.name in ("copa",) or ("by_column", "strata")'
     assert named_in(faulty) == {"explain", "copa", "by_column", "strata"}
     package = ROOT / "distperm"
-    # The demo is a user of three analyses, and the kernels implement the statistics.
-    exempt = [package / "tools/demo.py", package / "stats", *(package / "analyses").glob("*/")]
+    # The demo and a study are users of the analyses, and the kernels implement the statistics.
+    exempt = [*map(package.joinpath, ("tools/demo.py", "tools/study", "stats")), *(package / "analyses").glob("*/")]
     files = [path for path in package.rglob("*.py") if not any(map(path.is_relative_to, exempt))]
     assert {str(path): names for path in files if (names := named_in(path.read_text()))} == {}

@@ -60,6 +60,13 @@ def _run(config: str, **values: Any) -> None:
 cli.add_command(ModelCommand("run", tools.RunOptions, _run))
 
 
+@command("study", tools.StudyOptions, "out")
+def _study(options: tools.StudyOptions, narrator: Narrator) -> None:
+    from distperm.tools.study.running import run_study
+
+    run_study(options, narrator)
+
+
 @command("ingest", tools.IngestOptions)
 def _ingest(options: tools.IngestOptions, narrator: Narrator) -> None:
     from distperm.tools.ingest import ingest
@@ -71,7 +78,9 @@ def _ingest(options: tools.IngestOptions, narrator: Narrator) -> None:
 def _simulate(options: tools.SimulateOptions, narrator: Narrator) -> None:
     from distperm.tools.simulate import simulate
 
-    narrator.say(f"Wrote {', '.join(simulate(options))} to {options.out}. The sheet and genes.tsv hold the answers.")
+    names = ", ".join(name for name in simulate(options) if not name.startswith("meta_"))
+    narrator.say(f"Wrote {names} to {options.out}. The sheet and genes.tsv hold the answers.")
+    narrator.say("With the meta files beside them, `distperm study` takes the folder.")
 
 
 @command("demo", tools.DemoOptions)

@@ -11,14 +11,28 @@ from distperm.inputs.arrays.containers import copy_matrix
 from distperm.inputs.arrays.dask_arrays import store_from_workers
 from distperm.inputs.genes.annotation import Annotation
 from distperm.inputs.genes.ids import date_like
-from distperm.inputs.matrices import open_matrix
+from distperm.inputs.matrices import holds_segments, open_matrix
+from distperm.inputs.parts import Part, probe
 from distperm.inputs.sources import names_that_count
+from distperm.inputs.text.files import WORKBOOKS, extension
 from distperm.narration import counted
 from distperm.options.base import as_list
 from distperm.options.cohort import CohortOptions
+from distperm.options.matrices import Reading
 from distperm.runtime.plan import Plan
 from distperm.store.arrays import StoredArray
 from distperm.store.matrices import Matrix
+from distperm.store.paths import StorePath
+
+
+def _may_be_segments(source: Any, reading: Reading) -> bool:
+    if not isinstance(source, str):
+        return holds_segments(source, reading)
+    place = StorePath.of(source)
+    # Looking into these would cost about as much as parsing them again.
+    if place.is_web or place.is_folder() or extension(place) in WORKBOOKS:
+        return True
+    return isinstance(part := probe(place, reading), Part) and part.kind == "segments"
 
 
 @dataclass(frozen=True)
@@ -39,9 +53,9 @@ class Loader:
         executor, reading, sources = self.plan.executor, options.reading_of(option), as_list(source)
         names = names_that_count(sources, reading) if len(list(options.sources(option))) > 1 else []
         # Segments become genes by the annotation.
-        key = ParsedInputs.key(
-            map(self.content, sources), reading.model_dump(), names, self.content(options.annotation)
-        )
+        is_placed = annotation is not None and any(_may_be_segments(each, reading) for each in sources)
+        positions = [options.annotation] * is_placed
+        key = ParsedInputs.key(map(self.content, sources + positions), reading.model_dump(), names)
         key = self.parsed.sound_key(key) if self.parsed else key
         self.used.append(key)
         target = self.parsed.store(key) if self.parsed else None

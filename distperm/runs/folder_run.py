@@ -54,29 +54,24 @@ class FolderRun:
         folder, options = self._folder, self._options
         check_output_folder(folder.place, (), overwrite=True)
         self._check_inputs_stay()
-        existed = folder.place.exists()
-        try:
-            with lease.hold(folder.place / ".lease") as held:
-                history = History(folder, self._identity, options)
-                record = history.current
-                if record is None or not history.is_up_to_date():
-                    folder.check_free(self._shown[:-1] if options.no_report else self._shown)
-                    record = self._compute(history, held)
-                    self._keep_parsed(record["ingested"])
-                if record is history.current:
-                    self._narrator.say(f"{folder.place} is up to date: the inputs and options are unchanged.")
-                if (edited := folder.publish(record, self._shown)) and record is not history.current:
-                    self._narrator.warn(f"{examples(edited)} in {folder.place} was edited, so it is not renewed.")
-                result: BaseResult = self._analysis.result.read(folder.place.url)
-                if not options.no_report and not (folder.run(record["run_id"]) / "report.html").exists():
-                    self._try_report(result, on_worker=record is not history.current and not self._executor.in_process)
-                held.confirm()
-                if kept := folder.tidy(record):
-                    self._narrator.say(f"Kept {examples(kept)}, which distperm did not write, or which was changed.")
-                return result
-        finally:
-            if not existed:
-                folder.place.remove_if_empty()
+        with folder.place.removed_if_unused(), lease.hold(folder.place / ".lease") as held:
+            history = History(folder, self._identity, options)
+            record = history.current
+            if record is None or not history.is_up_to_date():
+                folder.check_free(self._shown[:-1] if options.no_report else self._shown)
+                record = self._compute(history, held)
+                self._keep_parsed(record["ingested"])
+            if record is history.current:
+                self._narrator.say(f"{folder.place} is up to date: the inputs and options are unchanged.")
+            if (edited := folder.publish(record, self._shown)) and record is not history.current:
+                self._narrator.warn(f"{examples(edited)} in {folder.place} was edited, so it is not renewed.")
+            result: BaseResult = self._analysis.result.read(folder.place.url)
+            if not options.no_report and not (folder.run(record["run_id"]) / "report.html").exists():
+                self._try_report(result, on_worker=record is not history.current and not self._executor.in_process)
+            held.confirm()
+            if kept := folder.tidy(record):
+                self._narrator.say(f"Kept {examples(kept)}, which distperm did not write, or which was changed.")
+            return result
 
     def _check_inputs_stay(self) -> None:
         """Refuse a run whose commit would delete or replace one of its own inputs."""

@@ -244,6 +244,16 @@ class StorePath:
             with contextlib.suppress(OSError):
                 os.rmdir(self.url)
 
+    @contextlib.contextmanager
+    def removed_if_unused(self) -> Iterator[None]:
+        """Leave no empty folder behind, unless it was there before."""
+        existed = self.exists()
+        try:
+            yield
+        finally:
+            if not existed:
+                self.remove_if_empty()
+
 
 def local_info(path: str) -> dict[str, Any]:
     """Describe the file that a path leads to. Its type is "other" for a pipe or a broken link."""

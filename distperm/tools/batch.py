@@ -3,11 +3,11 @@
 import json
 import os
 import sys
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, suppress
-from itertools import takewhile
-from pathlib import PurePath
-from typing import Any
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import pandas as pd
 
@@ -18,7 +18,6 @@ from distperm.comparison.result import Result
 from distperm.data.parsed import ParsedInputs
 from distperm.errors import DistpermError, InputError, examples, secrets_hidden
 from distperm.narration import Narrator
-from distperm.options.base import Mark
 from distperm.options.running import Running
 from distperm.runs.lifecycle import execute
 from distperm.store import lease
@@ -27,6 +26,7 @@ from distperm.store.ledger import Ledger, check_output_folder
 from distperm.store.paths import StorePath
 from distperm.store.tables import to_parquet, to_tsv
 from distperm.tools.config import Batch, load_config
+from distperm.tools.index import INDEX, write_index
 
 _MOST_AT_ONCE = 16
 """Each running analysis holds its gene tables in this process."""
@@ -42,88 +42,120 @@ def run(config: str | os.PathLike[str], **overrides: Any) -> dict[str, Any]:
     return run_batch(batch, Narrator(None if batch.shared.quiet else sys.stderr))
 
 
-def _reads_from(reader: Running, writer: Running) -> bool:
-    """Tell whether one analysis names another's folder, or a file in it, by its path."""
-    paths = [
-        source for option in reader.marked(Mark.INPUT) for source in reader.sources(option) if isinstance(source, str)
-    ]
-    out, *places = (StorePath.of(path) for path in (str(writer.out), *paths))
-    folder, *inputs = (PurePath(os.path.realpath(each.url) if each.is_local else each.url) for each in (out, *places))
-    return any(path.is_relative_to(folder) for path in inputs)
-
-
-def _side_by_side(
-    batch: Batch, executor: Executor, narrator: Narrator, parsed: ParsedInputs
-) -> tuple[dict[str, Any], dict[str, Exception]]:
-    """Give the results and the failures. Each analysis speaks in its turn, so their sentences do not mix."""
-    futures: dict[str, Future[Any]] = {}
-    narrators = {name: narrator.waiting(name) for name in batch.analyses}
-
-    def run_analysis(name: str) -> Any:
-        options, own = batch.analyses[name], narrators[name]
-        for source, earlier in takewhile(lambda entry: entry[0] != name, batch.analyses.items()):
-            if _reads_from(earlier, options):
-                wait([futures[source]])
-            if not _reads_from(options, earlier):
-                continue
-            if futures[source].exception():
-                raise InputError(f"It needs {source!r}, which failed.")
-            if options.dry_run:
-                return own.say(f"Runs on the result of {source!r}.")
-        return execute(ANALYSES[options.command], options, executor, own, parsed)
-
-    results, failures = {}, {}
-    with ThreadPoolExecutor(min(executor.slots, _MOST_AT_ONCE)) as pool:
-        try:
-            for name in batch.analyses:
-                futures[name] = pool.submit(run_analysis, name)
-            for name, future in futures.items():
-                narrator.say(f"== {name} ==")
-                narrators[name].take_turn()
-                try:
-                    results[name] = future.result()
-                except Exception as error:
-                    failures[name] = error
-                    narrator.warn(f"{name} failed: {error if isinstance(error, DistpermError) else repr(error)}")
-        except BaseException:
-            executor.stopping.set()
-            pool.shutdown(cancel_futures=True)
-            raise
-    return {name: result for name, result in results.items() if result is not None}, failures
-
-
 def run_batch(batch: Batch, narrator: Narrator) -> dict[str, Any]:
-    """One failing analysis does not stop the others, and its earlier result stays."""
-    shared = batch.shared
-    folder = ResultFolder(StorePath.of(str(shared.out)), shared.scratch)
-    parsed = ParsedInputs(folder.scratch)
-    with ExitStack() as stack:
-        if not shared.dry_run:
-            check_output_folder(folder.place, (), overwrite=True)
-            if not folder.place.exists():
-                stack.callback(folder.place.remove_if_empty)
-            stack.enter_context(lease.hold(folder.place / ".lease"))
-        with Executor(shared.cluster, shared.workers, narrator) as executor:
-            results, failures = _side_by_side(batch, executor, narrator, parsed)
-        only_bad_input = all(isinstance(error, InputError) for error in failures.values())
-        if not shared.dry_run:
-            current = _current_results(folder.place, batch, results)
-            if only_bad_input:  # Otherwise some run will resume.
-                parsed.keep_only(key for result in current.values() for key in result.run["ingested"])
+    with BatchRun.begin(batch.shared, narrator) as running:
+        running.run(batch)
+        return running.finish(batch)
+
+
+@dataclass
+class BatchRun:
+    """Analyses that share a folder, a cluster and parsed inputs. One that fails does not stop the others."""
+
+    out: StorePath
+    executor: Executor
+    parsed: ParsedInputs
+    narrator: Narrator
+    release_cluster: Callable[[], None]
+    results: dict[str, Any] = field(default_factory=dict)
+    failures: dict[str, Exception] = field(default_factory=dict)
+
+    @classmethod
+    @contextmanager
+    def begin(cls, shared: Running, narrator: Narrator) -> Iterator[Self]:
+        folder = ResultFolder(StorePath.of(str(shared.out)), shared.scratch)
+        with ExitStack() as stack:
+            if not shared.dry_run:
+                check_output_folder(folder.place, (), overwrite=True)
+                stack.enter_context(folder.place.removed_if_unused())
+                stack.enter_context(lease.hold(folder.place / ".lease"))
+            cluster = stack.enter_context(ExitStack())
+            executor = cluster.enter_context(Executor(shared.cluster, shared.workers, narrator))
+            yield cls(folder.place, executor, ParsedInputs(folder.scratch), narrator, cluster.close)
+
+    def run(self, batch: Batch) -> None:
+        """Run those that have not run yet, side by side. Each speaks in its turn, so their sentences do not mix."""
+        futures: dict[str, Future[Any]] = {}
+        waiting = [name for name in batch.analyses if name not in self.results and name not in self.failures]
+        narrators = {name: self.narrator_of(name) for name in waiting}
+
+        def run_analysis(name: str) -> Any:
+            options, own = batch.analyses[name], narrators[name]
+            for source in batch.needs[name]:
+                if futures[source].exception() if source in futures else source in self.failures:
+                    raise InputError(f"It needs {source!r}, which failed.")
+                if options.dry_run:
+                    return own.say(f"Runs on the result of {source!r}.")
+            return execute(ANALYSES[options.command], options, self.executor, own, self.parsed)
+
+        with ThreadPoolExecutor(min(self.executor.slots, _MOST_AT_ONCE)) as pool:
             try:
-                _write_overview(
-                    folder.place, {name: each for name, each in current.items() if isinstance(each, Result)}
-                )
+                for name in waiting:
+                    futures[name] = pool.submit(run_analysis, name)
+                for name, future in futures.items():
+                    self.narrator.say(f"== {name} ==")
+                    narrators[name].take_turn()
+                    try:
+                        self.succeeded(name, future.result())
+                    except Exception as error:
+                        self.failed(name, error)
+            except BaseException:
+                self.executor.stopping.set()
+                pool.shutdown(cancel_futures=True)
+                raise
+
+    def narrator_of(self, name: str) -> Narrator:
+        return self.narrator.waiting(name)
+
+    def succeeded(self, name: str, result: Any) -> None:
+        self.results[name] = result
+
+    def failed(self, name: str, error: Exception) -> None:
+        self.failures[name] = error
+        self.narrator.warn(f"{name} failed: {_reason(error)}")
+
+    def finish(self, batch: Batch) -> dict[str, Any]:
+        """Write what stands over all the results, and give them, or raise the failures. An earlier result stays."""
+        self.release_cluster()
+        if not batch.shared.dry_run:
+            current = _current_results(self.out, batch, self.results)
+            if self.has_only_bad_input:  # Otherwise some run will resume.
+                self.parsed.keep_only(key for result in current.values() for key in result.run["ingested"])
+            self._try_index(batch, current)
+            try:
+                _write_overview(self.out, {name: each for name, each in current.items() if isinstance(each, Result)})
             except InputError as error:
-                if not failures:
+                if not self.failures:
                     raise
-                narrator.warn(str(error))
-    if failures:
-        first = next(iter(failures.values()))
-        raise (InputError if only_bad_input else DistpermError)(
-            f"{len(failures)} of {len(batch.analyses)} analyses failed: {examples(failures)}. The first: {first}"
-        ) from first
-    return results
+                self.narrator.warn(str(error))
+        self.raise_failures(batch)
+        return {name: result for name, result in self.results.items() if result is not None}
+
+    @property
+    def has_only_bad_input(self) -> bool:
+        return all(isinstance(error, InputError) for error in self.failures.values())
+
+    def raise_failures(self, batch: Batch) -> None:
+        if failures := self.failures:
+            first = next(iter(failures.values()))
+            raise (InputError if self.has_only_bad_input else DistpermError)(
+                f"{len(failures)} of {len(batch.analyses)} analyses failed: {examples(failures)}. The first: {first}"
+            ) from first
+
+    def _try_index(self, batch: Batch, current: dict[str, Any]) -> None:
+        page = self.out / INDEX
+        # One that is there is renewed in any case, so that it never shows what was replaced.
+        if not (page.exists() or (current and not batch.shared.no_report)):
+            return
+        try:
+            write_index(self.out, batch, current, {name: _reason(error) for name, error in self.failures.items()})
+            self.narrator.say(f"Open {page}.")
+        except Exception as error:  # The results are committed, and no page is worth failing them for.
+            self.narrator.warn(f"The results are complete, but {page} was not written: {_reason(error)}")
+
+
+def _reason(error: Exception) -> str:
+    return str(error) if isinstance(error, DistpermError) else repr(error)
 
 
 def _current_results(out: StorePath, batch: Batch, results: dict[str, Any]) -> dict[str, Any]:

@@ -6,13 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from distperm.analyses import ANALYSES
-from distperm.analyses.opening import open_result
 from distperm.errors import InputError
 from distperm.narration import Narrator
-from distperm.runs.lifecycle import run_alone
 from distperm.store.ledger import Ledger
 from distperm.store.paths import StorePath
+from distperm.tools.batch import BatchRun
 from distperm.tools.config import load_config
 from distperm.tools.options import DemoOptions, SimulateOptions
 from distperm.tools.simulate import CLASSES, simulate
@@ -20,6 +18,7 @@ from distperm.tools.simulate import CLASSES, simulate
 CONFIG = b"""\
 # Written by `distperm demo`. Edit a copy, and start it with `distperm run`.
 out: .
+title: A simulated cohort with known answers
 overwrite: true
 defaults: {expression: data/expression.tsv, samples: data/samples.tsv, annotation: data/genes.tsv}
 analyses:
@@ -104,16 +103,20 @@ def demo(options: DemoOptions, narrator: Narrator) -> None:
     narrator.say("Simulating a cohort. The first run also compiles the kernels, which later runs reuse.")
     simulate(SimulateOptions.check({"out": (out / "data").url, "overwrite": True}))
     ledger.write({"demo.yaml": CONFIG})
-    for name, analysis in load_config(config.url).analyses.items():
-        narrator.say(f"\n== {name} ==")
-        run_alone(ANALYSES[analysis.command], analysis, narrator.afresh())
+    batch = load_config(config.url)
+    with BatchRun.begin(batch.shared, narrator) as running:
+        running.run(batch)
+        running.raise_failures(batch)
+        _score(running.results, out, narrator)
+        running.finish(batch)
 
+
+def _score(results: dict[str, Any], out: StorePath, narrator: Narrator) -> None:
     genes, samples = (
         pd.read_csv(io.BytesIO((out / f"data/{name}.tsv").read()), sep="\t", index_col=0)
         for name in ("genes", "samples")
     )
     narrator.say("\n== Against the known answers ==")
     for name, check in _CHECKS.items():
-        for sentence in check(open_result((out / name).url), genes, samples):
+        for sentence in check(results[name], genes, samples):
             narrator.say(f"{name}: {sentence}")
-    narrator.say(f"Open {out}/cis/report.html, and its siblings.")

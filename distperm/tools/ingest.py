@@ -31,16 +31,15 @@ def ingest(options: IngestOptions, narrator: Narrator) -> None:
     _check_replaceable(out, overwrite=options.overwrite)
     annotation = None if options.annotation is None else read_annotation(options.annotation)
     # The old store stays whole until the new one is, and a failed ingest leaves nothing.
-    existed, draft = out.exists(), out.draft("store")
-    try:
-        matrix = open_matrix(options.file, "input", options, draft, annotation, resources.cores())
-        if not draft.exists():
-            copy_matrix(matrix, draft)
-    except BaseException:
-        draft.remove()
-        if not existed:
-            out.remove_if_empty()
-        raise
+    draft = out.draft("store")
+    with out.removed_if_unused():
+        try:
+            matrix = open_matrix(options.file, "input", options, draft, annotation, resources.cores())
+            if not draft.exists():
+                copy_matrix(matrix, draft)
+        except BaseException:
+            draft.remove()
+            raise
     # From here the draft may be the only copy, so it stays if the move fails.
     arrays = [name for name in draft.files() if name != "zarr.json"]
     (out / "zarr.json").remove()

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
 from distperm.analyses.outliers.options import OutlierStatistics
-from distperm.options.base import Location, Mark, Metavar, Options, Seed, Source, comma_list
+from distperm.options.base import Location, Mark, Metavar, Options, Seed, Source, as_list, comma_list
 from distperm.options.matrices import Reading
 from distperm.options.running import Running
 from distperm.stats.catalog import WITH_CALLS
@@ -15,6 +15,19 @@ class RunOptions(Running):
     """Run the analyses of a YAML file. Options given here override the file's."""
 
     config: Annotated[Location, Mark.ARGUMENT] = Field(description="The YAML file.")
+
+
+class StudyOptions(Running):
+    """Analyse a study from cBioPortal as far as its data allow, and write one page over the results."""
+
+    folder: Annotated[Location, Mark.ARGUMENT] = Field(description="The study's folder, or its .tar.gz archive.")
+    annotation: Annotated[Location, Metavar("FILE")] = Field(
+        None, description="Gene positions, which trans, focal peaks and segments need: TSV, BED, GTF, GFF3 or refFlat."
+    )
+    sets: Annotated[list[Location], BeforeValidator(as_list), Mark.PATH, Mark.REPEATS, Metavar("GMT")] = Field(
+        [], description="Gene sets for enrich: one or more GMT files."
+    )
+    seed: Seed = 0
 
 
 class IngestOptions(Reading):

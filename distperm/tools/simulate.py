@@ -23,6 +23,13 @@ from distperm.tools.planted.segments import plant_segments
 CLASSES = ("A", "B", "C")
 _AMPLICON_GENES = 20
 _BLOCK_CELLS = 1 << 20
+_PROFILES = {
+    "expression.tsv": ("MRNA_EXPRESSION", "LOG2-VALUE"),
+    "segments.seg": ("COPY_NUMBER_ALTERATION", "SEG"),
+    "copy_number.tsv": ("COPY_NUMBER_ALTERATION", "LOG2-VALUE"),
+    "methylation.tsv": ("METHYLATION", "CONTINUOUS"),
+    "samples.tsv": ("CLINICAL", "SAMPLE_ATTRIBUTES"),
+}
 
 
 @dataclass(frozen=True)
@@ -105,6 +112,16 @@ class Simulation:
             }
 
 
+def _meta_files() -> dict[str, bytes]:
+    """Describe the files as cBioPortal would, so that `distperm study` takes the folder."""
+    texts = {"study": "type_of_cancer: mixed\nname: A simulated cohort\n"}
+    for name, (kind, datatype) in _PROFILES.items():
+        texts[name.partition(".")[0]] = (
+            f"genetic_alteration_type: {kind}\ndatatype: {datatype}\ndata_filename: {name}\n"
+        )
+    return {f"meta_{name}.txt": f"cancer_study_identifier: simulated\n{text}".encode() for name, text in texts.items()}
+
+
 def simulate(options: SimulateOptions) -> list[str]:
     """Write the cohort, and return the files' names."""
     out, simulation = StorePath.of(str(options.out)), Simulation.plan(options)
@@ -112,6 +129,7 @@ def simulate(options: SimulateOptions) -> list[str]:
     tables |= {"genes.tsv": simulation.genes.drop(columns="amplicon"), "samples.tsv": simulation.samples}
     texts = {name: to_tsv(table) for name, table in tables.items()}
     texts["gene_sets.gmt"] = gene_sets(simulation.genes, options.seed)
+    texts |= _meta_files()
     drafts: dict[str, StorePath] = {}
     try:
         with ExitStack() as stack:

@@ -1,0 +1,101 @@
+"""index.html: one page over the results of a config, which needs no script and no network."""
+
+import base64
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+from urllib.parse import quote
+
+from distperm.report.chart import Chart
+from distperm.report.content import Excerpt
+from distperm.report.paths import folder_remover
+from distperm.report.static import TEMPLATES
+from distperm.runs.identity import describe_options
+from distperm.runs.result import BaseResult
+from distperm.store.ledger import Ledger
+from distperm.store.paths import StorePath
+from distperm.store.provenance import digest
+from distperm.tools.config import Batch
+from distperm.urls import redact
+from distperm.version import VERSION
+
+INDEX = "index.html"
+_MOST_ROWS, _MOST_EXCERPTS = 5, 2
+_MOST_FIGURES = 6
+"""With more analyses than this, only the first of each command has a figure."""
+_MOST_SVG_BYTES = 400_000
+
+
+@dataclass(frozen=True)
+class _Section:
+    name: str
+    failure: str = ""
+    question: str = ""
+    answer: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+    report: str = ""
+    """Its address, if there is one."""
+    facts: Mapping[str, str] = field(default_factory=dict)
+    cautions: Sequence[str] = ()
+    excerpts: Sequence[Excerpt] = ()
+    chart: Chart | None = None
+    image: str = ""
+
+
+def _image(chart: Chart) -> str:
+    """Give a data URL. As an image, an SVG keeps its ids and its texts to itself."""
+    from distperm.report.drawing import draw, to_bytes  # Matplotlib is slow to load.
+
+    figure, kind = draw(chart), "svg+xml"
+    if len(content := to_bytes(figure, "svg", 200)) > _MOST_SVG_BYTES:
+        content, kind = to_bytes(figure, "png", 200), "png"
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def _described(section: _Section, result: BaseResult, *, with_figure: bool) -> _Section:
+    warnings = list(map(folder_remover(result.run), result.run.get("warnings", ())))
+    section = replace(section, question=result.question(), answer=result.answer(), warnings=warnings)
+    try:
+        content = result.content()
+        blocks = next(iter(content.tabs.values()))
+        excerpts = [each._replace(rows=each.rows.head(_MOST_ROWS)) for each in blocks if isinstance(each, Excerpt)]
+        excerpts = [each for each in excerpts if len(each.rows)][:_MOST_EXCERPTS]
+        section = replace(section, facts=content.facts, cautions=content.cautions, excerpts=excerpts)
+        chart = next((block for block in blocks if with_figure and isinstance(block, Chart)), None)
+        return replace(section, chart=chart, image=_image(chart)) if chart else section
+    except Exception as error:  # One result's drawing does not cost the page.
+        return replace(section, warnings=[*warnings, f"A part of this summary failed ({type(error).__name__})."])
+
+
+def write_index(out: StorePath, batch: Batch, results: dict[str, Any], failures: dict[str, str]) -> None:
+    """Write the page, unless it already shows these very runs. A failed analysis may have an earlier result."""
+    config, names = batch.shared, [name for name in batch.shared.analyses if name in results or name in failures]
+    options = [out.url, *(describe_options(each) for each in batch.analyses.values())]
+    without_folders = folder_remover({"options": options})
+
+    def public(text: str) -> str:
+        return without_folders(redact(text))
+
+    sections = [
+        _Section(name, public(failures.get(name, "")), report=f"{quote(name)}/report.html" * has_report)
+        for name in names
+        for has_report in [(out / name / "report.html").exists()]
+    ]
+    texts = {
+        "title": config.title,
+        "notes": list(map(public, config.notes)),
+        "cautions": list(map(public, config.cautions)),
+        "skipped": {name: public(reason) for name, reason in config.skipped.items() if name not in batch.analyses},
+    }
+    state = digest([VERSION, texts, sections, [result.run["run_id"] for result in results.values()]])
+    if (out / INDEX).exists() and state.encode() in (out / INDEX).read():
+        return
+    ledger, commands = Ledger(out, "overview"), set()
+    ledger.check_free([INDEX])
+    for index, section in enumerate(sections):
+        if result := results.get(section.name):
+            is_drawn = len(sections) <= _MOST_FIGURES or result.run["command"] not in commands
+            sections[index] = _described(section, result, with_figure=is_drawn)
+            commands.add(result.run["command"])
+    page = TEMPLATES.get_template(INDEX).render(sections=sections, state=state, version=VERSION, **texts)
+    ledger.write({INDEX: page.encode()})
