@@ -3,6 +3,7 @@
 from typing import Any
 
 from distperm.comparison.result import Result
+from distperm.report.paths import folder_remover
 from distperm.stats.catalog import STATISTICS
 
 _FDR = {
@@ -13,12 +14,50 @@ _FDR = {
 _FIRST_FDR = _FDR | {
     "discrete": "the step-up procedure for discrete p-values (Heyse 2011), which has no proof of control"
 }
+_STEPS = {
+    "log2": "taking log2",
+    "log2p1": "taking log2(x + 1)",
+    "cpm": "scaling to counts per million",
+    "floor": "raising values below {} to it",
+    "center-samples": "centring each sample",
+    "center-genes": "centring each gene",
+    "quantile": "quantile normalisation",
+    "drop-low": "dropping the genes that do not reach {} in {} samples",
+}
 
 
 def describe_preparation(options: dict[str, Any], prefix: str, subject: str) -> str:
     steps = ["a quality mask"] * bool(options[f"{prefix}quality_mask"])
-    steps += ["division by a reference"] * bool(options[f"{prefix}reference"]) + options[f"{prefix}preprocess"]
-    return f"{subject} values were " + (f"preprocessed by {', '.join(steps)}." if steps else "used as given.")
+    steps += ["division by a reference"] * bool(options[f"{prefix}reference"])
+    steps += [
+        _STEPS[name].format(*numbers) for name, *numbers in (s.split(":") for s in options[f"{prefix}preprocess"])
+    ]
+    return f"{subject} values were " + (f"preprocessed by {', then '.join(steps)}." if steps else "used as given.")
+
+
+def describe_cohort(result: Result) -> list[str]:
+    """Say which samples and genes were used, on which build, and how any segments became genes."""
+    run, counts = result.run, result.run["counts"]
+    wanted = " and ".join(f"{name} was {' or '.join(values)}" for name, values in run["options"]["where"].items())
+    left_out = ", ".join(f"{len(ids):,} {reason}" for reason, ids in counts["samples_left_out"].items())
+    used = f"{counts['samples']:,} of {counts['samples_read']:,}" if left_out else f"{counts['samples']:,}"
+    sentences = [
+        f"The data were {counts['genes']:,} genes in {used} samples"
+        + f", those whose {wanted}" * bool(wanted)
+        + folder_remover(run)(f" (left out: {left_out})") * bool(left_out)
+        + "."
+    ]
+    if result.genome and result.genome.build:
+        sentences.append(f"Gene positions were on {result.genome.build}.")
+    if has_segments(run):
+        sentences.append(
+            "Each gene took the mean of the copy-number segments that overlap it, weighted by the overlap."
+        )
+    return sentences
+
+
+def has_segments(run: dict[str, Any]) -> bool:
+    return any("overlap-weighted mean" in note for note in run["notes"])
 
 
 def describe_test(result: Result) -> list[str]:

@@ -1,6 +1,7 @@
 """The result of a comparison: a ranked table of genes, with the matrices behind it."""
 
 from collections.abc import Collection
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 from distperm.comparison.changes import are_comparable, compare, describe_changes
 from distperm.comparison.regions import HIT_Q, gene_names
+from distperm.data.genome import Genome
 from distperm.errors import InputError, examples
 from distperm.narration import counted
 from distperm.report.words import p_text
@@ -44,6 +46,11 @@ class Result(BaseResult):
     @property
     def layers(self) -> list[str]:
         return list(self.run[f"{self.layer}s"])
+
+    @cached_property
+    def genome(self) -> Genome | None:
+        """The genes that have a position, in genome order and by `row`."""
+        return Genome.of(self.rows_of().sort_values("row").reset_index(drop=True), self.run.get("build"))
 
     def rows_of(self, name: str | None = None) -> pd.DataFrame:
         return self.genes[self.genes[self.layer] == self.layers[self.statistic_index(name)]]

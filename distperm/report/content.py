@@ -6,8 +6,9 @@ thing, after any figures of its own. So tables that share a kind of link are joi
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from distperm.report.chart import Chart
@@ -22,7 +23,7 @@ class Column(NamedTuple):
     """`p` is a probability, and `log10_p` one given by its logarithm. A `list` is text with commas between ids."""
     link: str = ""
     """The kind of thing that its values name: `gene`, `patient`, `peak` and so on."""
-    words: Mapping[object, str] | None = None
+    words: Mapping[Any, str] | None = None
     """The reader's words for its values."""
 
 
@@ -42,6 +43,12 @@ class Table:
     @property
     def shown(self) -> dict[str, Column]:
         return {name: column for name, column in self.columns.items() if name in self.rows}
+
+    @property
+    def bounds(self) -> np.ndarray:
+        """Mark the rows whose `log10_p` is only an upper bound."""
+        method = self.rows.get("method", pd.Series("", self.rows.index))
+        return np.asarray(method.isin(["bound"]))
 
 
 class Excerpt(NamedTuple):

@@ -17,8 +17,10 @@ _MOST_ACROSS, _MOST_NAMED = 4, 5
 class Group(NamedTuple):
     name: str
     colour: str
+    is_listed: bool = False
+    """Whether a gene's view lists its members."""
     is_named: bool = False
-    """Whether a figure names its furthest members."""
+    """Whether a figure names the furthest of them."""
 
 
 class Scatter(NamedTuple):

@@ -22,6 +22,7 @@ from distperm.report.works import WORKS
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("distperm.report"), autoescape=True, undefined=jinja2.StrictUndefined
 )
+_TEMPLATES.globals["cells"] = None
 _drawing = threading.Lock()
 """Matplotlib is not made for threads, and a config's analyses run side by side."""
 
@@ -97,7 +98,3 @@ class Report:
             works=[f"{key}. {work}" for key, work in sorted(WORKS.items()) if key in paragraph],
             cell=_cell,
         )
-
-
-def notebook_view(question: str, answer: Sequence[str], table: pd.DataFrame) -> str:
-    return _TEMPLATES.get_template("notebook.html").render(question=question, answer=answer, table=table, cell=_cell)

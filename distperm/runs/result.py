@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     import xarray as xr
     from matplotlib.figure import Figure
 
-    from distperm.report.page import Report
+    from distperm.report.chart import Chart
+    from distperm.report.content import Content
+    from distperm.report.explorer import Report
 
 
 @dataclass(repr=False, eq=False)
@@ -137,13 +139,26 @@ class BaseResult:
         return self.summary()
 
     def _repr_html_(self) -> str:
-        from distperm.report.page import notebook_view  # Matplotlib is slow to load.
+        from distperm.report.static import notebook_view
 
         return notebook_view(self.question(), self.answer(), self._headline())
+
+    def content(self) -> "Content":
+        """Give the report's counts, cautions, figures and tables, as data."""
+        return self._report().content(self)
 
     def report(self) -> str:
         """Draw the report, and return its HTML."""
         return self._report().page(self)
+
+    @property
+    def figures(self) -> list[str]:
+        """The names that `plot` takes."""
+        return list(self._report().figures)
+
+    def chart(self, figure: str, **choices: Any) -> "Chart":
+        """Give the data of a figure that `plot` would draw."""
+        return self._report().chart(self, figure, **choices)
 
     def plot(self, figure: str, **choices: Any) -> "Figure":
         """Draw one of the report's figures.
@@ -151,9 +166,9 @@ class BaseResult:
         Parameters
         ----------
         figure
-            Its name, such as `p-values`, `samples`, `genome`, `genes`, `agreement` or `tree`. A name that the
-            analysis lacks raises an error that lists those it has.
+            One of `figures`, such as `genes`, `volcano`, `genome`, `locus`, `calls`, `samples` or `p-values`.
         **choices
-            `statistic`; and for `genes`, `genes`: a list of ids or symbols, by default the top ones.
+            Those that the figure takes: `genes` to draw and genes to `label`, as lists of ids or symbols; `where`, a
+            region; a `statistic` or a `cause`.
         """
         return self._report().plot(self, figure, **choices)

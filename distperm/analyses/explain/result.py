@@ -1,15 +1,15 @@
 """The result of `explain`."""
 
-from pathlib import PureWindowsPath
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from distperm.analyses.explain.terms import Terms
 from distperm.comparison.result import Result
 from distperm.runs.tested import Tested
 
 if TYPE_CHECKING:
-    from distperm.report.page import Report
+    from distperm.report.explorer import Report
 
 
 def pointer_to_cis(genes: pd.DataFrame, options: dict[str, Any]) -> list[str]:
@@ -28,29 +28,20 @@ class Explained(Result):
     """The result of `explain`."""
 
     def question(self) -> str:
-        options = self.run["options"]
-        side = {"greater": "higher", "less": "lower"}.get(options["alternative"], "different")
-        return f"Which genes have {side} expression in {self._group_1()}?"
-
-    def _group_1(self) -> str:
-        options = self.run["options"]
-        is_one_file = isinstance(options["by"], str) and not options["by"].startswith("<")
-        source = options["by_column"] or (
-            PureWindowsPath(options["by"]).name if is_one_file else "the explanatory matrix"
-        )
-        return f"group 1 of {source}: the {self.run['labels']['description']}"
+        side = {"greater": "higher", "less": "lower"}.get(self.run["options"]["alternative"], "different")
+        return f"Which genes have {side} expression in {Terms.of(self.run).members}?"
 
     def tested_against(self, _: str | None = None, /) -> Tested:
         from distperm.comparison.designs import stored_adjustment  # It loads the kernels.
 
         labels = self.array("labels")[0] if self.run["options"]["by_column"] else self.array("labels")
-        words = f"being in {self._group_1()}"
+        words = f"being among {Terms.of(self.run).members}"
         return Tested(words, self.ranked(), self.array("expression"), labels, stored_adjustment(self))
 
     def _details(self) -> list[str]:
         return [*super()._details(), *pointer_to_cis(self.genes, self.run["options"])]
 
     def _report(self) -> "Report":
-        from distperm.analyses.explain.report import REPORT  # Matplotlib is slow to load.
+        from distperm.analyses.explain.report import REPORT
 
         return REPORT
