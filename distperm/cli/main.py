@@ -16,6 +16,7 @@ from distperm.narration import Narrator, printable
 from distperm.options.base import Options
 from distperm.options.running import Running
 from distperm.tools import options as tools
+from distperm.tools.plot_options import PlotOptions
 from distperm.version import VERSION
 
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
@@ -103,6 +104,13 @@ def _report(options: tools.ReportOptions, narrator: Narrator) -> None:
     from distperm.runs.folder_run import write_report
 
     narrator.say(f"Wrote {write_report(open_result(options.result))}.")
+
+
+@command("plot", PlotOptions)
+def _plot(options: PlotOptions, narrator: Narrator) -> None:
+    from distperm.tools.plot import plot
+
+    plot(options, narrator)
 
 
 @command("diff", tools.DiffOptions)
