@@ -31,7 +31,8 @@ def chosen_genes(
 
 def verdicts(genes: pd.DataFrame) -> list[str]:
     """Give each row's p-value, or say that it has none."""
-    tests = zip(genes["status"] == "ok", genes["log10_p"].tolist(), genes.get("method", genes["status"]), strict=True)
+    columns = genes["status"] == "ok", genes["log10_p"], genes.get("method", genes["status"])
+    tests = zip(*(column.tolist() for column in columns), strict=True)
     return [f"p {p_text(log10_p, method)}" if is_tested else "not tested" for is_tested, log10_p, method in tests]
 
 
@@ -40,19 +41,22 @@ def gene_points(
 ) -> list[Mark]:
     """Draw ranked genes at their `x` and `y`, with the hits coloured by direction, and label the `named` ones."""
     shown = genes.iloc[in_sight(genes["x"], genes["y"])]
-    is_hit, is_lower = shown["q_value"] < HIT_Q, shown["direction"] == "less"
+    x, y, names, tips = map(np.asarray, (shown["x"], shown["y"], gene_names(shown), verdicts(shown)))
+    is_hit, is_lower = shown["q_value"].to_numpy() < HIT_Q, shown["direction"].to_numpy(object, na_value="") == "less"
     groups = (
         (~is_hit, GREY, f"q ≥ {HIT_Q}"),
         (is_hit & is_lower, BLUE, f"q < {HIT_Q}, lower"),
         (is_hit & ~is_lower, RED, f"q < {HIT_Q}, higher"),
     )
-    point = 2.4 if len(genes) > 500 else 4
+    point = 2.6 if len(genes) > 500 else 4
     marks: list[Mark] = [
-        Points(own["x"], own["y"], point, colour=colour, name=name, tips=verdicts(own), link=_link(own))
-        for mask, colour, name in groups
-        if len(own := shown[mask])
+        Points(x[own], y[own], point, colour=colour, name=name, tips=tips[own], link=Link("gene", names[own]))
+        for own, colour, name in groups
+        if own.any()
     ]
-    return [*marks, named_points(named["x"], named["y"], _link(named), limits, size)]
+    place, link = (named["x"], named["y"]), _link(named)
+    dots = Points(*place, point / 2, tips=verdicts(named), link=link)
+    return [*marks, dots, named_points(*place, link, limits, size, crowd=(x, y))]
 
 
 def _link(genes: pd.DataFrame) -> Link:

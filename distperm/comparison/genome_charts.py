@@ -17,6 +17,7 @@ from distperm.report.style import INK, shortened
 
 _NAMED, _LEADERS, _SIZE = 12, 200, (6.6, 2.4)
 _FLANK = 1_000_000
+_DRAWN_COLUMNS = "row gene symbol direction log10_p q_value method status chromosome start end".split()
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class PlacedGenes:
         genome, ranked = result.genome, result.ranked(layer)
         if genome is None or (genes := ranked[ranked["row"].isin(genome.genes.index)]).empty:
             return None
+        genes = genes[genes.columns.intersection(_DRAWN_COLUMNS)]
         genes = genes.assign(y=genes["log10_p"] * np.where(genes["direction"] == "less", 1, -1))
         return cls(result, layer, genome, genes.astype({"start": float, "end": float}))
 

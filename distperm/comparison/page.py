@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from distperm.comparison import charts
+from distperm.comparison.patients import kept_suspects
 from distperm.comparison.regions import HIT_Q, gene_names
 from distperm.comparison.result import Result
 from distperm.errors import InputError
@@ -86,8 +87,7 @@ def facts(result: Result, layer: str | None = None) -> dict[str, str]:
 def cautions(result: Result, reasons: Mapping[str, str] = REASONS, layer: str | None = None) -> list[str]:
     """Say what was kept although it looked broken, what was left out, and where the test is not exact."""
     run, statuses = result.run, result.rows_of(layer)["status"]
-    kept = [note for note in run["notes"] if note.endswith("Kept, as asked.")]
-    sentences = [f"Warning: {note}" for note in map(folder_remover(run), kept)]
+    sentences = [f"Warning: {note}" for note in kept_suspects(result)]
     untested = statuses[statuses != "ok"].value_counts()
     if len(untested):
         share = untested.sum() / len(statuses)

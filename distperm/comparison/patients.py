@@ -12,6 +12,7 @@ from distperm.errors import InputError, examples
 from distperm.report.chart import Axis, Boxes, Cells, Chart, Labels, Link, Mark, Panel, Points, Scale, segments
 from distperm.report.content import Column, Table
 from distperm.report.labels import padded
+from distperm.report.paths import folder_remover
 from distperm.report.style import BLUE, GREY, RED, shortened
 
 _SAMPLED_CELLS, _SAMPLED_RUNS = 1 << 21, 8
@@ -50,6 +51,11 @@ def _unusual(values: np.ndarray) -> list[int]:
     return [index for index in highest if values[index] > max(3 * usual, 2 * bulk)]
 
 
+def kept_suspects(result: Result) -> list[str]:
+    """Give the run's notes on samples that looked broken, and were kept."""
+    return [folder_remover(result.run)(note) for note in result.run["notes"] if note.endswith("Kept, as asked.")]
+
+
 @dataclass(frozen=True)
 class SampleChecks:
     ids: list[str]
@@ -58,13 +64,21 @@ class SampleChecks:
     marks: str
     """What a sample can be marked with in a gene, such as "outlier calls"."""
     marked: np.ndarray | None
+    warned: str
+    """What the run has already said of broken samples."""
 
     @classmethod
     def of(cls, result: Result, titles: Mapping[str, str], marks: str = "") -> "SampleChecks":
         """Summarise those of these matrices that the result holds."""
         arrays = {title: result.arrays[name] for name, title in titles.items() if name in result.arrays}
         quantiles = {title: _quantiles(array[_some_rows(*array.shape)]) for title, array in arrays.items()}
-        return cls(result.samples, quantiles, marks, result.array("n_marked")[:] if marks else None)
+        return cls(
+            result.samples,
+            quantiles,
+            marks,
+            result.array("n_marked")[:] if marks else None,
+            " ".join(kept_suspects(result)),
+        )
 
     def _shares(self) -> np.ndarray:
         assert self.marked is not None
@@ -75,7 +89,7 @@ class SampleChecks:
             f"Warning: {examples(self.ids[index] for index in wide)} may be broken: its “{title}” spreads over "
             "three times as wide as in a typical sample."
             for title, spread in self.quantiles.items()
-            if (wide := _unusual(spread[-1] - spread[0]))
+            if (wide := [at for at in _unusual(spread[-1] - spread[0]) if repr(self.ids[at]) not in self.warned])
         ]
         if self.marked is not None and (heavy := _unusual(shares := self._shares())):
             sentences.append(

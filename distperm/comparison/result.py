@@ -113,7 +113,7 @@ class Result(BaseResult):
             ranked = self.ranked(statistic)
             hits, nominal = int((ranked["q_value"] < HIT_Q).sum()), int((ranked["p_value"] < 0.05).sum())
             sentences.append(
-                f"{self._opening(statistic)}, {hits:,} of {counted(len(ranked), 'tested gene')} "
+                f"{self._opening(statistic)}{hits:,} of {counted(len(ranked), 'tested gene')} "
                 f"{'has' if hits == 1 else 'have'} q < {HIT_Q}. {nominal:,} {'has' if nominal == 1 else 'have'} "
                 f"p < 0.05, where chance alone would give up to about {0.05 * len(ranked):,.0f}."
                 + (f" The list starts with {examples(gene_names(ranked.head(3)))}." if len(ranked) else "")
@@ -121,7 +121,7 @@ class Result(BaseResult):
         return sentences
 
     def _opening(self, name: str) -> str:
-        return f"By {name}"
+        return f"By {name}, " if len(self.layers) > 1 else ""
 
     def _headline(self) -> pd.DataFrame:
         top = self.ranked().head(_TOP)

@@ -37,6 +37,15 @@ def cytobands(build: str) -> pd.DataFrame:
     return bands.assign(chromosome=bands["chrom"].str.removeprefix("chr"), start=bands["start"] + 1)
 
 
+@cache
+def _bands_by_chromosome(build: str) -> dict[str, list[tuple[int, int, str]]]:
+    """Hundreds of regions are named at a time, which is too many for pandas."""
+    bands: dict[str, list[tuple[int, int, str]]] = {}
+    for chromosome, *band in cytobands(build)[["chromosome", "start", "end", "band"]].itertuples(index=False):
+        bands.setdefault(chromosome, []).append(tuple(band))
+    return bands
+
+
 def in_chromosome_order(names: Iterable[str]) -> list[str]:
     """Sort the distinct names as 1, 2, 10, X, Y, MT."""
     return sorted(set(names), key=lambda name: (not name.isdigit(), len(name), name))
@@ -90,7 +99,8 @@ class Genome:
 
     def band(self, region: Region) -> str:
         """Name a region as `17q12` or `12q13.3-q14.1`, or give no name if the build is unknown."""
-        names = self.bands(region)["band"].tolist()
+        bands = _bands_by_chromosome(self.build).get(region.chromosome, []) if self.build else []
+        names = [name for start, end, name in bands if end >= region.start and start <= region.end]
         return region.chromosome + "-".join(dict.fromkeys([names[0], names[-1]])) if names else ""
 
     def could_be_region(self, text: str) -> bool:

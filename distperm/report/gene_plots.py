@@ -100,7 +100,9 @@ class GenePlots:
             if group.is_named:
                 far = own[np.argsort(-abs(y[own] - np.nanmedian(y)), kind="stable")[:_MOST_NAMED]]
                 limits = panel.axis.limits or padded(x), padded(y)
-                labels.append(named_points(x[far], y[far], Link("patient", ids[far]), limits, size, 6, group.colour))
+                labels.append(
+                    named_points(x[far], y[far], Link("patient", ids[far]), limits, size, 6, group.colour, (x, y))
+                )
         return [*marks, *labels]
 
 

@@ -7,7 +7,8 @@ from distperm.report.style import INK, shortened
 
 Limits = tuple[float, float]
 _ANGLES = np.radians([90, 180, 0, 135, 45, 225, 315, 270])
-_GRID = 600, 250
+_GRID = 300, 120
+"""About the number of small points that fit across a figure, and up it."""
 
 
 def padded(values: Numbers, low: float = 0.05, high: float = 0.05) -> Limits:
@@ -26,19 +27,24 @@ def named_points(
     inches: tuple[float, float],
     size: float = 7,
     colour: str = INK,
+    crowd: tuple[Numbers, Numbers] = ((), ()),
 ) -> Labels:
-    """Put each name at the nearest place in the panel that is clear of the named points and the earlier names."""
+    """Put each name at the nearest place in the panel that is clear of the others and, if it can be, of the `crowd`."""
     texts, room = [shortened(str(name)) for name in link.ids], 72 * np.array(inches)
-    places = np.column_stack([(np.asarray(v, float) - a) / (b - a) for v, (a, b) in zip((x, y), limits, strict=True)])
-    places *= room
+    low, high = np.transpose(limits)
+    places, others = ((np.array(points, float).T - low) / (high - low) * room for points in ((x, y), crowd))
     taken, halves, moves = [*places], [np.full(2, 1.5)] * len(places), []
     directions = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
     for place, text in zip(places, texts, strict=True):
-        half = np.array([0.34 * size * len(text), 0.6 * size])
+        half = np.array([0.36 * size * len(text), 0.68 * size])
         tried = np.concatenate([directions * (half + gap) for gap in (3, 9, 16, 24, 34, 46, 60)])
         clashes = (abs(place + tried[:, None] - taken) < half + halves).all(axis=2).sum(axis=1)
         outside = ((place + tried < half) | (place + tried > room - half)).any(axis=1)
-        moves.append(tried[np.argmin(clashes + 2 * outside)])
+        near = others[(abs(others - place) < abs(tried).max(axis=0) + half).all(axis=1)]
+        covered = (abs(place + tried[:, None] - near) < half).all(axis=2).sum(axis=1)
+        moves.append(
+            tried[np.argmin(1000 * (clashes + 2 * outside) + covered.clip(max=20) + np.arange(len(tried)) / 12)]
+        )
         taken.append(place + moves[-1])
         halves.append(half)
     dx, dy = np.reshape(moves, (-1, 2)).T

@@ -13,7 +13,7 @@ from distperm.report.chart import Chart
 from distperm.report.content import Column, Table
 from distperm.report.gene_plots import GenePlots
 
-_GENES_PER_BLOCK = 512
+_GENES_PER_BLOCK = 1024
 _DIGITS = 6
 
 

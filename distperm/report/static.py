@@ -53,12 +53,12 @@ def _texts(value: Any, column: Column, is_bound: bool) -> list[str]:
 def cells(table: Table, rows: pd.DataFrame) -> list[list[Cell]]:
     """Word these rows of a table, in those of its columns that they have."""
     part, lines = replace(table, rows=rows), []
-    for values, is_bound in zip(rows[list(part.shown)].itertuples(index=False), part.bounds.tolist(), strict=True):
+    columns = [(column, rows[name].dtype.kind in "fiu" and not column.words) for name, column in part.shown.items()]
+    for *values, is_bound in zip(*(rows[name].tolist() for name in part.shown), part.bounds.tolist(), strict=True):
         line = []
-        for value, (name, column) in zip(values, part.shown.items(), strict=True):
+        for value, (column, is_number) in zip(values, columns, strict=True):
             texts = _texts(value, column, is_bound)
             parts = [(text, column.link and f"#{column.link}/{quote(text, safe='')}") for text in texts[:_MOST_LISTED]]
-            is_number = rows[name].dtype.kind in "fiu" and not column.words
             line.append(Cell(column.heading, parts, len(texts) - len(parts), is_number))
         lines.append(line)
     return lines

@@ -19,7 +19,7 @@ from distperm.report.explorer import Report
 from distperm.report.gene_plots import GenePanel, GenePlots, Group, Scatter
 from distperm.report.style import BLUE, GREY, RED, SHADE
 
-_MAPPED_GENES, _DRAWN_REGIONS, _MOST_CARRIER_CELLS = 30, 25, 500_000
+_MAPPED_GENES, _DRAWN_REGIONS, _MOST_CARRIER_CELLS = 30, 12, 500_000
 
 
 def _terms(result: Result) -> Terms:

@@ -6,6 +6,7 @@ import pandas as pd
 
 from distperm.analyses.explain.terms import Terms
 from distperm.comparison.result import Result
+from distperm.narration import counted
 from distperm.runs.tested import Tested
 
 if TYPE_CHECKING:
@@ -30,6 +31,13 @@ class Explained(Result):
     def question(self) -> str:
         side = {"greater": "higher", "less": "lower"}.get(self.run["options"]["alternative"], "different")
         return f"Which genes have {side} expression in {Terms.of(self.run).members}?"
+
+    def answer(self) -> list[str]:
+        terms, regions = Terms.of(self.run), len(self.tables.get("regions", ()))
+        sentences = super().answer()
+        if not self.run["options"]["label"].startswith(("given", "equals")):
+            sentences.append(f"Here “{terms.group1}” means {self.run['labels']['description']}.")
+        return sentences + [f"Neighbouring hits form {counted(regions, 'region')}."] * bool(regions)
 
     def tested_against(self, _: str | None = None, /) -> Tested:
         from distperm.comparison.designs import stored_adjustment  # It loads the kernels.

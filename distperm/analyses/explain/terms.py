@@ -23,23 +23,23 @@ class Terms(NamedTuple):
     @classmethod
     def of(cls, run: dict[str, Any]) -> "Terms":
         """A matrix does not say what it measures, so this goes by its layout and its file's name."""
-        options, description = run["options"], run["labels"]["description"]
+        options = run["options"]
         rule, column = parse_rule(options["label"]), options["by_column"]
         side = "high" if rule.sign > 0 else "low"
         if column and rule.name in ("equals", "given"):
             name = rule.text or "true"
             return cls(column, name, "other", f"the samples whose {column} is {name}")
         if column:
-            return cls(column, f"{side} {column}", "other", f"the samples with {side} {column}: {description}")
+            return cls(column, f"{side} {column}", "other", f"the samples with {side} {column}")
         is_one_file = isinstance(options["by"], str) and not options["by"].startswith("<")
         file = PureWindowsPath(options["by"]).name if is_one_file else ""
         if has_segments(run) or _COPY_NUMBER.search(file):
             is_logged = any(step.startswith("log2") for step in options["by_preprocess"])
             is_logged |= any(scale_clause("log2") in note for note in run["notes"])
             change = "amplified" if rule.sign > 0 else "deleted"
-            members = f"the samples where they are {change}: copy-number {description}"
+            members = f"the samples where they are {change}"
             return cls("Copy number" + " (log2)" * is_logged, change, f"not {change}", members)
         if _MUTATIONS.search(file) and rule.sign > 0:
             return cls("Mutations", "mutated", "wild type", "the samples where they are mutated")
-        members = f"the samples where they are {side} in {file or 'the explanatory matrix'}: {description}"
+        members = f"the samples where they are {side} in {file or 'the explanatory matrix'}"
         return cls(f"Value in {file}" if file else "Explanatory value", side, "other", members)

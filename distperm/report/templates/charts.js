@@ -55,7 +55,8 @@ const TRACES = {
   },
   Cells({ values, scale }) {
     const [mapping, [zmin, zmax]] = colourScale(scale);
-    return { type: "heatmap", z: values, zmin, zmax, hoverongaps: false, ...mapping };
+    const [xgap, ygap] = [values[0], values].map(({ length }) => Number(scale.names.length > 0 && length <= 150));
+    return { type: "heatmap", z: values, zmin, zmax, xgap, ygap, hoverongaps: false, ...mapping };
   },
 };
 
@@ -176,10 +177,12 @@ async function drawChart(root, chart) {
   const grid = element("div", { className: "panels", role: "img", ariaLabel: chart.title }, ...titled);
   grid.style.gridTemplateColumns = `repeat(auto-fill, minmax(max(min(15rem, 100%), ${100 / columns}% - 0.6rem), 1fr))`;
   grid.style.maxWidth = `${chart.width * 11}rem`;
-  root.replaceChildren(legend(Plotly, chart.legend, plots), grid);
+  // Labels were placed for the chart's own width, so on a phone a wide one scrolls.
+  grid.style.minWidth = columns === 1 && chart.width > 4 ? `${chart.width * 64 * PIXELS}px` : "";
+  root.replaceChildren(legend(Plotly, chart.legend, plots), element("div", { className: "scrolling" }, grid));
 
   // Equal margins line the panels up.
-  const left = Math.min(Math.max(...chart.panels.map(({ y }) => Math.max(labelRoom(y) + (y.title ? 32 : 12), 56))), root.clientWidth / 2);
+  const left = Math.min(Math.max(...chart.panels.map(({ y }) => Math.max(labelRoom(y) + (y.title ? 32 : 12), 56))), grid.clientWidth / 2);
   const hasBar = chart.panels.some(({ marks }) => marks.some((mark) => mark.scale?.title));
   for (const [at, panel] of chart.panels.entries()) {
     const marks = panel.marks.filter(({ type }) => type in TRACES);
@@ -202,6 +205,7 @@ async function drawChart(root, chart) {
     const saving = { format: "svg", filename: "figure" };
     const settings = { responsive: true, displaylogo: false, showTips: false, modeBarButtons: buttons, toImageButtonOptions: saving, doubleClick: "reset" };
     listen(await Plotly.newPlot(plots[at], traces, layout, settings), panel, marks);
+    await new Promise((resume) => setTimeout(resume)); // The reader can scroll and type meanwhile.
   }
   const limits = chart.panels.map(({ x }) => x.limits && String(x.limits));
   for (const shared of columns === 1 ? new Set(limits.filter(Boolean)) : []) {

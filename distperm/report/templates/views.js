@@ -78,10 +78,14 @@ const drawInPlace = once(async (place) => drawChart(place, await unpackJson(DATA
 async function showTab(tab) {
   const grids = [...tab.querySelectorAll("[data-table]")].map(async (place) => {
     const table = await loadTable(DATA.tables[place.dataset.table]);
-    if (table.length) await drawGrid(place, table, allRows(table), place.dataset.table);
+    const isListing = table.length > MOST_PLAIN_ROWS || (table.length && table.columns.some(({ link }) => link));
+    if (isListing) await drawGrid(place, table, allRows(table), place.dataset.table);
   });
   await Promise.all(grids);
-  for (const place of tab.querySelectorAll("[data-chart]")) await drawInPlace(place);
+  const address = location.hash.split("?")[0];
+  for (const place of tab.querySelectorAll("[data-chart]")) {
+    if (location.hash.split("?")[0] === address) await drawInPlace(place);
+  }
 }
 
 function forget(root) {
