@@ -171,6 +171,9 @@ def test_segments_go_first_if_they_fit_the_annotation(cli, copies):
         loci = "".join(f"G{n}\t{n % 2 + 1}\t{n + 1}000\n" for n in range(60))
         Path(f"{build}.tsv").write_text(f"gene\tchromosome\tstart\n{loci}")
         assert planned(cli, f"--annotation {build}.tsv")["analyses"]["trans"]["copy_number"] == wanted
+    for name in ("cna", "log2_cna"):
+        Path(f"study/data_{name}.txt").unlink()
+    assert "--annotation" in planned(cli)["skipped"]["cis"]
 
 
 def test_normals_repeats_and_broken_arrays_are_left_out(cli, copies):
@@ -213,6 +216,7 @@ LOGS = np.random.default_rng(1).normal(0, 1, (200, 40)) + np.linspace(1, 12, 200
         (LOGS, "mRNA expression", []),
         (LOGS - 6, "mRNA expression (microarray)", []),
         (2**LOGS, "RSEM", ["log2p1"]),
+        (2**LOGS, "z-scores", ["log2p1"]),
         (2**LOGS, "log2 RSEM", ["log2p1"]),
         (2**LOGS - 0.9, "RSEM, batch normalized", ["floor:0", "log2p1"]),
         (np.round(2**LOGS), "mRNA expression", ["cpm", "log2p1"]),
@@ -244,6 +248,7 @@ def test_files_are_found_under_old_names_and_with_no_meta_file(cli):
     add("inner/archived_files/data_log2_cna.txt", "", "COPY_NUMBER_ALTERATION")
     for name in ("data_mutations_extended.txt.gz", "data_mutations_uncalled.txt", "data_bcr_clinical_data_patient.txt"):
         Path("study/inner", name).touch()
+    Path("study/inner/sample_meta.xlsx").write_bytes(bytes(9))
     folder = StorePath.of("study")
     assert {(each.kind, each.name) for each in read_download(folder, list(folder.files())).profiles if each.place} == {
         ("expression", "data_mrna_seq_rpkm.txt"),

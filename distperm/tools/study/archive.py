@@ -30,7 +30,7 @@ def unpack(archive: StorePath, target: StorePath) -> list[str]:
                 folder.fs.makedirs(folder.path, exist_ok=True)
                 draft = drafts[path.parent].setdefault(path.name, folder.draft(path.name))
                 with draft.fs.open(draft.path, "wb") as file:
-                    shutil.copyfileobj(members.extractfile(member), file)  # type: ignore[misc]
+                    shutil.copyfileobj(members.extractfile(member), file)  # type: ignore[arg-type]
         for parent, files in drafts.items():
             Ledger(target / str(parent) if parent.parts else target, "download").write(files)
     except tarfile.TarError as error:

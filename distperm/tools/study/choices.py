@@ -82,7 +82,7 @@ def choose_expression(download: Download, survey: Survey) -> Expression:
         survey.cautions.append(
             "The study's only usable expression is z-scores. They keep each gene's order of samples, so cis and trans "
             "lose little. But slopes are in standard deviations and not fold changes, barely expressed genes cannot "
-            "be left out, and subtypes cannot tell the most variable genes."
+            "be left out, outliers finds far fewer, and subtypes cannot tell the most variable genes."
         )
     return chosen
 
@@ -118,6 +118,10 @@ def _copy_number_form(profile: Profile) -> str:
     return "values by gene" if is_continuous else "discrete calls"
 
 
+def has_segments(download: Download) -> bool:
+    return any(profile.is_called(_SEGMENTS) for profile in download.of_kind("copy_number"))
+
+
 def _ranked_causes(kind: str, download: Download, survey: Survey) -> list[Profile]:
     profiles = download.of_kind(kind)
     if kind == "methylation":
@@ -128,7 +132,7 @@ def _ranked_causes(kind: str, download: Download, survey: Survey) -> list[Profil
     forms = ["segments", "values by gene", "discrete calls"]
     builds = declared_build(download.build), survey.annotation and survey.annotation.build
     if survey.annotation is None or (all(builds) and builds[0] != builds[1]):
-        if any(_copy_number_form(profile) == "segments" for profile in profiles):
+        if has_segments(download):
             need = f"gene positions on {builds[0]}" if builds[0] else "gene positions"
             survey.notes.append(f"The segments are not used, since they need --annotation with {need}.")
         del forms[0]

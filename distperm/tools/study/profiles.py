@@ -10,7 +10,7 @@ from distperm.inputs.layouts.names import plain
 from distperm.inputs.text.files import open_binary
 from distperm.store.paths import StorePath
 
-_META = re.compile(r"(?i)(?:^|[._-])meta(?:[._-]|$)")
+_META = re.compile(r"(?i)(?!data_)([^.]*[_-])?meta([_-][^.]*)?(\.(txt|seg))*(\.gz)?")
 _MOST_META_BYTES = 1 << 16
 _ENDINGS = re.compile(r"(?i)(\.(txt|tsv|seg|maf))*(\.(gz|bz2|xz|zst|zip))?$")
 _BY_TYPE = {
@@ -98,8 +98,7 @@ def read_meta(place: StorePath) -> dict[str, str]:
 
 
 def _is_meta(name: str) -> bool:
-    base = posixpath.basename(name)
-    return bool(_META.search(base)) and not base.startswith("data_") and not base.endswith(("~", ".bak", ".orig"))
+    return bool(_META.fullmatch(posixpath.basename(name)))
 
 
 def _stem(name: str) -> str:

@@ -134,6 +134,6 @@ def _run_steps(steps: Steps, options: StudyOptions, running: StudyRun) -> Batch:
     if options.dry_run and options.sets:
         running.narrator.say("enrich will run on the hotspots and the subtypes that are found.")
     else:
-        add_enrichment(steps, running.results, options.sets)
+        add_enrichment(steps, running.results, list(map(str, options.sets)))
         running.run(batch())
     return batch()

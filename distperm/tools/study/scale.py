@@ -46,7 +46,8 @@ def judge_scale(matrix: Matrix, profile: Profile) -> Scale:
     if not len(values):
         raise InputError("Its genes have fewer than 3 values each.")
     known = values[~np.isnan(values)]
-    if profile.is_called(Z_SCORES) or _are_standardised(values):
+    # Some studies call their only profile z-scores, so that the portal will show it.
+    if (profile.is_called(Z_SCORES) and known.min() < 0) or _are_standardised(values):
         return Scale([], "z-scores, which are used as they are", are_z_scores=True)
 
     least, is_called_logged = known.min(), profile.is_described(_LOGGED)

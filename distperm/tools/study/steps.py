@@ -14,7 +14,14 @@ from distperm.narration import counted
 from distperm.store.paths import StorePath
 from distperm.store.tables import to_tsv
 from distperm.tools.options import StudyOptions
-from distperm.tools.study.choices import Expression, check_panels, choose_cause, choose_expression, choose_normals
+from distperm.tools.study.choices import (
+    Expression,
+    check_panels,
+    choose_cause,
+    choose_expression,
+    choose_normals,
+    has_segments,
+)
 from distperm.tools.study.patients import Patients, read_patients
 from distperm.tools.study.profiles import Download
 from distperm.tools.study.survey import Cause, Survey
@@ -29,6 +36,8 @@ _FEWEST_NORMALS, _FAINT_IN = 10, 0.9
 _MOST_HOTSPOTS, _MOST_SUBTYPES = 3, 6
 _TRANS_SHUFFLES = 200
 """The usual 1,000 would take longer than all the other analyses together."""
+_SHUFFLES_WITH_NORMALS = 2000
+"""Thousands of genes differ from normal tissue, and their far tails would take minutes."""
 
 
 @dataclass
@@ -90,7 +99,7 @@ def plan_steps(download: Download, survey: Survey, options: StudyOptions, home: 
     has_repeats = any(len(group_columns(matrix.samples)) < len(matrix.samples) for matrix in matrices)
     if has_repeats:
         survey.notes.append("Where a file has several columns for one sample, they are averaged.")
-    defaults = {
+    defaults: dict[str, Any] = {
         "expression": _path(expression),
         "preprocess": expression.scale.steps,
         "annotation": options.annotation and StorePath.of(options.annotation).url,
@@ -101,14 +110,19 @@ def plan_steps(download: Download, survey: Survey, options: StudyOptions, home: 
     }
     defaults = {key: value for key, value in defaults.items() if value} | {"seed": options.seed}
     steps = Steps(download.about["name"], survey.notes, survey.cautions, defaults)
-    _add_cis_and_trans(steps, expression, causes, patients, survey, download.build)
+    _add_cis_and_trans(steps, expression, causes, patients, survey, download)
     _add_outliers(steps, expression, choose_normals(download, survey, expression), patients, home)
     steps.add("subtypes", "subtypes", expression=_path(expression), show_columns=patients.shown)
     return steps
 
 
 def _add_cis_and_trans(
-    steps: Steps, expression: Expression, causes: dict[str, Cause], patients: Patients, survey: Survey, build: str
+    steps: Steps,
+    expression: Expression,
+    causes: dict[str, Cause],
+    patients: Patients,
+    survey: Survey,
+    download: Download,
 ) -> None:
     preprocess = []
     if causes and (faint := expression.scale.faint):
@@ -125,12 +139,15 @@ def _add_cis_and_trans(
         files = {kind: _path(cause) for kind, cause in used.items()}
         steps.add(name, name, **files, preprocess=preprocess, exclude_samples=excluded, **options)
 
+    build = f", on {download.build}" * bool(download.build)
+    positions = f"Add --overwrite and --annotation with a GTF file from GENCODE or a refFlat file from UCSC{build}."
+    remedy = f" Segments need gene positions. {positions}" * (not survey.annotation and has_segments(download))
     if causes:
         add("cis", causes)
     else:
-        steps.skip("cis", "It needs copy number, methylation or mutations.")
+        steps.skip("cis", f"It needs copy number, methylation or mutations.{remedy}")
     if "copy_number" not in causes:
-        steps.skip("trans", "It needs copy number.")
+        steps.skip("trans", f"It needs copy number.{remedy}")
     elif survey.annotation or any("start" in each.matrix.genes for each in (expression, causes["copy_number"])):
         add("trans", {"copy_number": causes["copy_number"]}, permutations=_TRANS_SHUFFLES)
         steps.notes.append(
@@ -138,11 +155,7 @@ def _add_cis_and_trans(
             "raise its `permutations` in the config."
         )
     else:
-        steps.skip(
-            "trans",
-            "It needs gene positions, which a download lacks, and so do the focal peaks of cis. Add --overwrite and "
-            f"--annotation with a GTF file from GENCODE or a refFlat file from UCSC{f', on {build}' * bool(build)}.",
-        )
+        steps.skip("trans", f"It needs gene positions, and so do the focal peaks of cis. {positions}")
 
 
 def _add_outliers(
@@ -167,6 +180,7 @@ def _add_outliers(
     steps.notes.append(
         f"The tumours are also compared with {counted(len(normals), 'normal')}"
         + (f", from {apart.profile.title}." if apart else ".")
+        + f" That takes {_SHUFFLES_WITH_NORMALS:,} shuffles; for smaller p-values, remove its `method` from the config."
     )
     steps.add(
         "outliers-vs-normals" if {"outliers"} & {*steps.analyses, *steps.skipped} else "outliers",
@@ -175,6 +189,8 @@ def _add_outliers(
         samples=(home / GROUPS).url,
         group="group",
         case="tumour",
+        method="fixed",
+        permutations=_SHUFFLES_WITH_NORMALS,
         # The sheet has chosen the samples, and has no other columns.
         **dict.fromkeys(steps.defaults.keys() & {"exclude_samples", "strata"}),
     )
