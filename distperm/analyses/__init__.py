@@ -1,7 +1,8 @@
 """The analyses, a folder each. The command line, configs and `open_result` know those that are listed here."""
 
-from distperm.analyses import assign, cis, enrich, explain, outliers, subtypes, trans
+from distperm.analyses import assign, cis, combine, enrich, explain, outliers, subtypes, trans
 
 ANALYSES = {
-    package.ANALYSIS.name: package.ANALYSIS for package in (assign, cis, enrich, explain, outliers, subtypes, trans)
+    package.ANALYSIS.name: package.ANALYSIS
+    for package in (assign, cis, combine, enrich, explain, outliers, subtypes, trans)
 }

@@ -28,6 +28,8 @@ WORKS = {
         "Gene set enrichment analysis: a knowledge-based approach for interpreting genome-wide expression profiles. "
         "PNAS 102:15545."
     ),
+    "Simes 1986": "An improved Bonferroni procedure for multiple tests of significance. Biometrika 73:751.",
+    "Cochran 1954": "The combination of estimates from different experiments. Biometrics 10:101.",
     "Holm 1979": "A simple sequentially rejective multiple test procedure. Scand J Stat 6:65.",
     "Westfall and Young 1993": "Resampling-Based Multiple Testing. Wiley.",
 }
