@@ -339,6 +339,6 @@ def test_every_figure_without_a_pooled_effect():
     result = combine(outliers("a"), outliers("b"))
     assert [axes.get_title() for axes in result.plot("genes", genes=["G1"]).axes] == ["G1: t", "G1: os"]
     for figure in ("agreement", "volcano"):
-        assert [text.get_text() for text in result.plot(figure, genes=["G1"], statistic="os").axes[0].texts] == ["G1"]
+        assert [text.get_text() for text in result.plot(figure, label=["G1"], statistic="os").axes[0].texts] == ["G1"]
     assert "or 0.5 for os" in result.report()
     assert "Two-sided p-values were halved" in lone.report()

@@ -98,7 +98,7 @@ def forests(
     return replace(chart, caption=chart.caption + left_out)
 
 
-def _cloud(result: Result, rows: pd.DataFrame, genes: Sequence[str] | None, size: tuple[float, float]) -> Panel:
+def _cloud(result: Result, rows: pd.DataFrame, label: Sequence[str] | None, size: tuple[float, float]) -> Panel:
     """Draw ranked rows at their `x` and `y`, coloured by how often they were found, and name the chosen or the best."""
     rows = rows.dropna(subset=["x", "y"]).assign(name=gene_names)
     found = rows["n_significant"].clip(upper=2).where(rows["q_value"] < HIT_Q, -1)
@@ -113,7 +113,7 @@ def _cloud(result: Result, rows: pd.DataFrame, genes: Sequence[str] | None, size
         if len(own := rows[found == kind]):
             own = own.iloc[in_sight(own["x"], own["y"])]
             marks.append(Points(own["x"], own["y"], 2.2, 0.6, colour=colour, name=name, link=Link("gene", own["name"])))
-    named = rows.head(_NAMED) if genes is None else rows[rows["row"].isin(find_rows(result.genes, genes))]
+    named = rows.head(_NAMED) if label is None else rows[rows["row"].isin(find_rows(result.genes, label))]
     limits = padded(rows["x"], 0.05, 0.12), padded(rows["y"], 0.03, 0.12)
     if len(named):
         marks.append(named_points(named["x"], named["y"], Link("gene", named["name"]), limits, size))
@@ -125,7 +125,7 @@ def _titled(panel: Panel, x: str, y: str) -> Panel:
 
 
 def agreement(
-    result: Result, genes: Sequence[str] | None = None, statistic: str | None = None, cause: str | None = None
+    result: Result, label: Sequence[str] | None = None, statistic: str | None = None, cause: str | None = None
 ) -> Chart:
     ranked, test = result.ranked(statistic or cause), result.layers[result.statistic_index(statistic or cause)]
     own = result.tables["by_cohort"][result.tables["by_cohort"][result.layer] == test]
@@ -138,7 +138,7 @@ def agreement(
     size = (3.9, 3.6) if len(pairs) == 1 else (1.8, 1.8)
     for across, up in pairs:
         rows = ranked.assign(x=ranked["row"].map(values[across]), y=ranked["row"].map(values[up]))
-        panel = _cloud(result, rows, genes if len(pairs) == 1 else genes or [], size)
+        panel = _cloud(result, rows, label if len(pairs) == 1 else label or [], size)
         panels.append(_titled(panel, f"{words} in {shortened(across)}", f"{words} in {shortened(up)}"))
     caption = (
         f"Each dot is a gene that both cohorts tested, for {words_for(result, test)}. Genes on which they agree lie "
@@ -150,7 +150,7 @@ def agreement(
 
 
 def volcano(
-    result: Result, genes: Sequence[str] | None = None, statistic: str | None = None, cause: str | None = None
+    result: Result, label: Sequence[str] | None = None, statistic: str | None = None, cause: str | None = None
 ) -> Chart:
     """With no pooled effect, the weakest cohort's z shows which hits all cohorts support."""
     ranked, test = result.ranked(statistic or cause), result.layers[result.statistic_index(statistic or cause)]
@@ -161,7 +161,7 @@ def volcano(
         x = ranked["row"].map(z.min()).where(ranked["direction"] != "less", ranked["row"].map(z.max()))
         x, title = x.where(ranked["n_cohorts"] > 1), "Evidence z in the least supportive cohort"
         caption = "against that of its least supportive cohort, for the genes that two or more tested"
-    panel = _cloud(result, ranked.assign(x=x, y=-ranked["log10_p"]), genes, (PAGE_WIDTH - 0.6, 3))
+    panel = _cloud(result, ranked.assign(x=x, y=-ranked["log10_p"]), label, (PAGE_WIDTH - 0.6, 3))
     caption = f"Each gene's combined evidence for {words_for(result, test)}, {caption}."
     return Chart("Volcano plot", caption, [_titled(panel, title, "−log10 combined p")])
 
