@@ -116,6 +116,7 @@ def _cloud(result: Result, rows: pd.DataFrame, label: Sequence[str] | None, size
     named = rows.head(_NAMED) if label is None else rows[rows["row"].isin(find_rows(result.genes, label))]
     limits = padded(rows["x"], 0.05, 0.12), padded(rows["y"], 0.03, 0.12)
     if len(named):
+        marks += [Points(named["x"], named["y"], 5, colour="#ffffff"), Points(named["x"], named["y"], 3)]
         marks.append(named_points(named["x"], named["y"], Link("gene", named["name"]), limits, size))
     return Panel(marks, Axis("", limits[0]), Axis("", limits[1]), height=size[1])
 
