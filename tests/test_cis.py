@@ -190,6 +190,14 @@ def test_planted_drivers_come_back_and_are_reported(cli):
     assert labels == ["Copy number (log2)", "Methylation"]
     page = Path("out/report.html").read_text()
     assert all(words in page for words in ("Walter et al. 2011", "Shapley", "floored at -2", "Focal peaks"))
+    content = result.content()
+    assert list(content.tabs) == ["Overview", "Genes", "Peaks", "Patients", "Checks"]
+    assert list(content.views) == [("peak", str(number)) for number in result.peaks["peak"]]
+    firsts = content.tabs["Peaks"][1].rows.query("peak_rank == 1 and follows")
+    assert firsts["gene"].tolist() == [gene for gene in result.peaks["candidate"] if gene]
+    patients = content.tabs["Patients"][-1]
+    counts = [name for name, column in patients.columns.items() if column.heading.startswith("Peaks of")]
+    assert patients.rows[counts].sum(axis=None) == result.peaks.query("p_value < 0.05")["n_carriers"].sum()
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from distperm.analyses.cis import genome_figures
-from distperm.analyses.cis.tracks import genome_tracks, locus_tracks
+from distperm.analyses.cis.result import Cis
 from distperm.data.genome import Genome
 from distperm.errors import InputError
-from distperm.runs.result import BaseResult
+from distperm.report.chart import Boxes, Labels, Lines, Points
 from validation.peaks import human_genes, search
 
 GENES = human_genes(1_500)
@@ -66,29 +65,62 @@ def result_of(genes, values):
     r, q = np.linspace(-0.2, 0.9, len(genes)), np.zeros(len(genes))
     peaks, peak, rank = found.tables(r, q, genes["gene"])
     table = genes.assign(row=genes.index, cause="copy_number", score=r, q_value=q, peak=peak, peak_rank=rank)
-    tables = {"genes": table.iloc[::-1], "peaks": peaks, "carriers": found.carriers(samples)}
+    tables = {"genes": table.assign(status="ok", log10_p=-9.0)[::-1], "peaks": peaks}
     arrays = {**found.arrays(), "copy_number": values, "sample": samples}
-    return BaseResult({"build": found.genome.build}, tables, arrays)
+    run = {"build": found.genome.build, "causes": ["copy_number"], "copy_number_scale": "log2"}
+    return Cis(run, tables | {"carriers": found.carriers(samples)}, arrays)
+
+
+def marks(panel, kind):
+    return [mark for mark in panel.marks if isinstance(mark, kind)]
 
 
 @pytest.fixture(scope="module")
 def result():
     values = np.zeros((len(GENES), 20))
     values[700:703, :8] = np.linspace(1, 2, 8)
+    values[705, 7] = np.nan
     return result_of(GENES, values)
 
 
-def test_the_tracks_hold_the_peak_and_its_carriers(result):
-    whole = genome_tracks(result)
-    assert whole.peaks[["x", "height"]].values.tolist() == [whole.amplitudes.loc[700, ["x", "gain"]].tolist()]
-    assert whole.peaks["height"][0] == pytest.approx(8 * 1.2 / 20, abs=1e-4)
-    for where in 1, "G701":
-        tracks = locus_tracks(result, where)
-        assert tracks.samples == [f"$S_{i}^$" for i in range(7, -1, -1)]
-        start, end = tracks.segments.query("value == 2")[["start", "end"]].iloc[0]
-        assert GENES["start"][699] < start < GENES["start"][700] < GENES["start"][702] < end < GENES["start"][703]
-    assert locus_tracks(result).genes.query("in_focus")["name"].tolist() == ["G700", "G701", "G702"]
-    assert locus_tracks(result, "1p", ["$S_9^$"]).samples == ["$S_9^$"]
+def test_the_genome_names_the_peak_at_its_summit(result):
+    (panel,) = result.chart("genome").panels
+    (names,), summit = marks(panel, Labels), marks(panel, Points)[0]
+    assert [text.split() for text in names.texts] == [[result.peaks["band"][0], "G702", "G701", "G700"]]
+    assert (summit.link.kind, list(summit.link.ids)) == ("peak", ["1"])
+    assert summit.x.tolist() == [HG19.lengths[: GENES["chromosome"][700]].iloc[:-1].sum() + GENES["start"][700]]
+    assert summit.y.tolist() == pytest.approx([8 * 1.2 / 20], abs=1e-4)
+    assert marks(result.chart("genome", label=["G701", "G5"]).panels[0], Labels)[0].texts == ["G5", "G701"]
+
+
+@pytest.mark.parametrize("where", [1, "G701"])
+def test_a_locus_has_its_carriers_segments_and_gaps(result, where):
+    _, carriers, _, _ = result.chart("locus", where=where).panels
+    assert carriers.y.labels == [f"$S_{i}^$" for i in range(7, -1, -1)]
+    (boxes,), gaps, at = marks(carriers, Boxes), marks(carriers, Lines)[0], GENES["start"] / 1e6
+    start, end = boxes.left[boxes.values == 2].item(), boxes.right[boxes.values == 2].item()
+    assert at[699] < start < at[700] < at[702] < end < at[703]
+    assert gaps.y[:-1].tolist() == [0, 0]
+    assert at[704] < gaps.x[0] < at[705] < gaps.x[1] < at[706]
+
+
+def test_a_locus_names_its_genes_and_any_that_are_chosen(result):
+    (names,) = marks(result.chart("locus").panels[2], Labels)
+    assert np.array(names.texts)[names.colour == names.colour[names.texts.index("G700")]].tolist() == [
+        "G700", "G701", "G702"
+    ]  # fmt: skip
+    wide = result.chart("locus", where="chr1", samples=["$S_9^$"], label=["G0"])
+    assert wide.panels[1].y.labels == ["$S_9^$"]
+    assert "The best 60 of" in wide.caption
+    assert marks(wide.panels[2], Labels)[0].texts[0] == "G0"
+
+
+def test_the_map_of_peaks_marks_their_carriers(result):
+    (panel,) = result.chart("calls").panels
+    assert panel.y.labels == [f"1: {result.peaks['band'][0]} G702 (8)"]
+    assert dict(zip(panel.marks[0].link.ids, panel.marks[0].values[0], strict=True)) == {
+        f"$S_{i}^$": i < 8 for i in range(20)
+    }
 
 
 @pytest.mark.parametrize(
@@ -97,23 +129,12 @@ def test_the_tracks_hold_the_peak_and_its_carriers(result):
 )
 def test_a_bad_locus_is_explained(result, where, samples, message):
     with pytest.raises(InputError, match=message):
-        locus_tracks(result, where, samples)
-
-
-def test_the_figures_name_the_peak_and_the_samples(result):
-    whole, near = genome_figures.genome(result), genome_figures.locus(result)
-    assert [text.get_text().split() for text in whole.axes[0].texts] == [
-        [result.tables["peaks"]["band"][0], "G702", "G701", "G700"]
-    ]
-    assert near.axes[1].get_yticklabels()[0].get_text() == r"\$S_7^\$"
-    for figure in whole, near:
-        figure.savefig(io.BytesIO(), dpi=30)
+        result.chart("locus", where=where, samples=samples)
 
 
 def test_the_figures_need_no_peak_and_no_build():
     flat = result_of(human_genes(300, known_build=False), np.zeros((300, 5)))
-    whole, near = genome_figures.genome(flat), genome_figures.locus(flat, "chr2")
-    assert not whole.axes[0].texts
-    assert near.axes[1].texts[0].get_text() == "No sample has a change here."
-    for figure in whole, near:
+    assert not marks(flat.chart("genome").panels[0], Labels)
+    assert flat.chart("locus", where="chr2").panels[1].marks[0].texts == ["No sample has a change here."]
+    for figure in flat.plot("genome"), flat.plot("locus", where="chr2"):
         figure.savefig(io.BytesIO(), dpi=30)

@@ -1,58 +1,84 @@
 """The figures of genes against their causes."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from distperm.analyses.cis.catalog import JOINT
 from distperm.analyses.cis.peak_views import first_candidates
-from distperm.comparison.figures import chosen_genes, verdict
-from distperm.comparison.regions import HIT_Q, gene_names
+from distperm.analyses.cis.terms import WORDS, axis_of, colour_key, grouping
+from distperm.comparison import charts, page
+from distperm.comparison.regions import HIT_Q
 from distperm.comparison.result import Result
 from distperm.errors import InputError
-from distperm.report.style import BLUE, GREY, INK, RED, as_typed, new_figure
+from distperm.report.chart import Chart, Panel, Points, segments
+from distperm.report.gene_plots import GenePanel, GenePlots, Scatter
 
-_MOST_LEVELS, _MOST_CANDIDATES, _MOST_WITH_SEVERAL = 7, 8, 4
-_LABELS = {"methylation": "Methylation", "mutations": "Mutations", "by": "Explanatory value"}
-
-
-def _axis_label(result: Result, cause: str) -> str:
-    if cause == "copy_number":
-        return "Copy number (calls)" if result.run["copy_number_scale"] == "calls" else "Copy number (log2)"
-    return _LABELS[cause]
+_MOST_CANDIDATES, _MOST_WITH_SEVERAL = 8, 4
 
 
-def _draw(panel: Any, x: np.ndarray, y: np.ndarray, test: Mapping[Any, Any]) -> None:
+def trend_lines(x: np.ndarray, y: np.ndarray, slopes: np.ndarray | None = None) -> np.ndarray:
+    """Give each row's line through its means, with these slopes or else by least squares."""
     usable = ~np.isnan(x + y)
-    x, y, levels = x[usable], y[usable], np.unique(x[usable])
-    is_hit, shown = test["q_value"] < HIT_Q, x
-    if 0 < len(levels) <= _MOST_LEVELS and (levels % 1 == 0).all():
-        shown = x + np.random.default_rng(0).uniform(-0.18, 0.18, len(x))
-        panel.hlines([np.median(y[x == level]) for level in levels], levels - 0.3, levels + 0.3, INK, linewidth=1.2)
-        is_indicator = test["cause"] == "mutations" and set(levels) <= {0, 1}
-        panel.set_xticks(*(([0, 1], ["wild type", "mutated"]) if is_indicator else (levels,)))
-        panel.set_xlim(levels[0] - 0.5, max(levels[-1], is_indicator) + 0.5)
-    elif is_hit:
-        ends = levels[[0, -1]]
-        panel.plot(ends, y.mean() + test["slope"] * (ends - x.mean()), color=INK, linewidth=1, scaley=False)
-    colour = RED if is_hit else BLUE if test["status"] == "ok" else GREY
-    panel.scatter(shown, y, s=12 if len(x) < 500 else 4, color=colour, alpha=0.7, linewidths=0)
-    if not len(x):
-        panel.set(xticks=[], yticks=[])
-        panel.text(0.5, 0.5, "no values", color=GREY, ha="center", transform=panel.transAxes)
+    x = np.where(usable, x, np.nan)
+    ends = np.column_stack([np.fmin.reduce(x, axis=1), np.fmax.reduce(x, axis=1)])
+    with np.errstate(invalid="ignore", divide="ignore"):
+        x_mean, y_mean = ((each.sum(axis=1, where=usable) / usable.sum(axis=1))[:, None] for each in (x, y))
+        if slopes is None:
+            slopes = np.nansum((x - x_mean) * y, axis=1) / np.nansum((x - x_mean) ** 2, axis=1)
+    return np.hstack([ends, y_mean + slopes[:, None] * (ends - x_mean)])
 
 
-def genes(result: Result, genes: Sequence[str] | None = None, cause: str | None = None) -> Figure:
-    """Each point is a sample, red where q < 0.05. Lines show the fitted slope, or the medians of groups."""
-    chosen = chosen_genes(result, genes, cause)
-    if chosen.empty:
-        raise InputError(f"No gene was tested for {cause or result.layers[0]}. Name some with `genes`.")
-    every = cause == JOINT or (cause is None and genes is not None)
-    causes = list(result.run["alternatives"]) if every else [cause or result.layers[0]]
-    return _against_causes(result, _moved_by_several(result) if genes is None and every else chosen, causes)
+def _panel(result: Result, cause: str, is_partial: pd.Series) -> GenePanel:
+    tests = result.rows_of(cause).set_index("row")
+    slopes = tests["slope"].where(tests["q_value"] < HIT_Q)
+
+    def read(rows: np.ndarray, expression: np.ndarray) -> Scatter:
+        values = page.rows_reader(result, cause)(rows)
+        trend = trend_lines(values, expression, slopes.loc[rows].to_numpy(float))
+        return Scatter(values, grouping(cause, values).codes, trend)
+
+    def describe(rows: np.ndarray) -> list[str]:
+        own = tests.loc[rows, ["score", "status", "log10_p", "method"]]
+        each = zip(is_partial.loc[rows].tolist(), own["score"].tolist(), charts.verdicts(own), strict=True)
+        words = [f"{'partial ' * partial}r {r:.2f}, {p}" for partial, r, p in each]
+        untested = np.where(own["status"] == "unmatched", "not in that file", "not tested")
+        return list(np.where(own["status"] == "ok", words, untested).tolist())
+
+    return GenePanel(axis_of(result, cause), grouping(cause, np.empty(0)).groups, read, describe)
+
+
+def gene_plots(result: Result) -> GenePlots:
+    """Give a panel for each cause, in their order."""
+    table = result.genes
+    tested = ((table["status"] == "ok") & (table["cause"] != JOINT)).groupby(table["row"]).sum()
+    is_partial = (tested > 1) | bool(result.run["options"]["covariates"])
+    caption = f"Each point is a patient. A sloping line is the fitted effect, drawn where q < {HIT_Q}."
+    caption += " A partial r allows for the other causes and any covariates." * bool(is_partial.any())
+    panels = [_panel(result, cause, is_partial) for cause in result.run["alternatives"]]
+    return page.gene_plots(result, panels, caption + colour_key(result))
+
+
+def _with_medians(panel: Panel) -> Panel:
+    points = [mark for mark in panel.marks if isinstance(mark, Points)]
+    if panel.x.ticks is None or not points:
+        return panel
+    x, y = np.hstack([(mark.x, mark.y) for mark in points])
+    medians = pd.Series(y).groupby(x.round()).median()
+    bars = segments(medians.index - 0.3, medians, medians.index + 0.3, medians, width=1.2)
+    return replace(panel, marks=[*panel.marks, bars])
+
+
+def _against(result: Result, plots: GenePlots | None, chosen: pd.DataFrame, cause: str | None, title: str) -> Chart:
+    """Draw genes against one cause, or against each."""
+    plots = plots or gene_plots(result)
+    if cause not in (None, JOINT):
+        plots = replace(plots, panels=[plots.panels[result.statistic_index(cause)]])
+    chart = plots.chart(chosen["row"].tolist(), title)
+    caption = chart.caption + " Short bars are medians." * any(panel.x.ticks is not None for panel in chart.panels)
+    return replace(chart, caption=caption, panels=list(map(_with_medians, chart.panels)))
 
 
 def _moved_by_several(result: Result) -> pd.DataFrame:
@@ -62,28 +88,34 @@ def _moved_by_several(result: Result) -> pd.DataFrame:
     return (seconds if len(seconds) else tests).head(_MOST_WITH_SEVERAL)
 
 
-def candidates(result: Result) -> Figure:
-    """The first candidate of each of the strongest peaks, against its copy number."""
+def top_genes(result: Result, cause: str, plots: GenePlots | None = None) -> Chart:
+    if (chosen := _moved_by_several(result) if cause == JOINT else charts.chosen_genes(result, None, cause)).empty:
+        raise InputError(f"No gene was tested for {WORDS[cause]}. Name some with `genes`.")
+    title = "The genes whose second cause is the surest" if cause == JOINT else f"The top genes against {WORDS[cause]}"
+    return _against(result, plots, chosen, cause, title)
+
+
+def genes(result: Result, genes: Sequence[str] | None = None, cause: str | None = None) -> Chart:
+    if genes is None:
+        return top_genes(result, result.layers[result.statistic_index(cause)])
+    if (chosen := charts.chosen_genes(result, genes, cause)).empty:
+        raise InputError("There is no gene to draw. Name some.")
+    return _against(result, None, chosen, cause, "Expression against its causes")
+
+
+def candidates(result: Result, plots: GenePlots | None = None) -> Chart:
     if (chosen := first_candidates(result)).empty:
         raise InputError(f"No peak has p < {HIT_Q} and a gene that follows its copy number.")
-    return _against_causes(result, chosen.head(_MOST_CANDIDATES), ["copy_number"])
+    some = f"the strongest {_MOST_CANDIDATES} of {len(chosen)} peaks" if len(chosen) > _MOST_CANDIDATES else "each peak"
+    return _against(result, plots, chosen.head(_MOST_CANDIDATES), "copy_number", f"The first candidate of {some}")
 
 
-def _against_causes(result: Result, chosen: pd.DataFrame, causes: list[str]) -> Figure:
-    count = len(chosen) * len(causes)
-    size = (2.55, 2.4) if count > 3 else (3.4, 3.0) if count > 1 else (4.5, 3.4)
-    figure, axes = new_figure(count, columns=len(causes) if len(causes) > 2 else 4, size=size)
-    expression = result.matrix("expression", chosen["row"]).to_numpy()
-    tested = result.genes.loc[(result.genes["status"] == "ok") & (result.genes["cause"] != JOINT), "row"]
-    is_partial = chosen["row"].isin(tested[tested.duplicated()]) | bool(result.run["options"]["covariates"])
-    for index, name in enumerate(causes):
-        tests = result.rows_of(name).set_index("row").loc[chosen["row"]].to_dict("records")
-        values, panels = result.matrix(name, chosen["row"]).to_numpy(), axes[index :: len(causes)]
-        each = zip(panels, gene_names(chosen), values, expression, tests, is_partial, strict=True)
-        for panel, gene, x, y, test, partial in each:
-            _draw(panel, x, y, test)
-            score = f"{'partial ' * partial}r {test['score']:.2f}, " if test["status"] == "ok" else ""
-            panel.set_title(f"{as_typed(gene)}\n{score}{verdict(test)}", fontsize=9)
-            panel.set_xlabel(_axis_label(result, name), fontsize=9)
-    figure.supylabel("Expression", fontsize=10)
-    return figure
+def volcano(result: Result, cause: str | None = None, label: Sequence[str] | None = None) -> Chart:
+    cause = result.layers[result.statistic_index(cause)]
+    effect = "R² of all causes together" if cause == JOINT else f"Correlation of expression with {WORDS[cause]} (r)"
+    chart = charts.volcano(result, result.genes["score"], effect, cause, label)
+    return replace(chart, title=f"{chart.title}, for {WORDS[cause]}")
+
+
+def p_values(result: Result, cause: str | None = None) -> Chart:
+    return charts.p_values(result, cause, f"P-values for {WORDS[result.layers[result.statistic_index(cause)]]}")

@@ -2,7 +2,7 @@
 
 from distperm.analyses.cis.catalog import CAUSES
 from distperm.analyses.cis.scales import treatment
-from distperm.comparison.methods import describe_p_values, describe_preparation
+from distperm.comparison.methods import describe_cohort, describe_p_values, describe_preparation
 from distperm.comparison.result import Result
 from distperm.narration import counted
 from distperm.stats.correlation.catalog import CORRELATIONS
@@ -36,7 +36,7 @@ def _test(result: Result) -> list[str]:
     run, options = result.run, result.run["options"]
     causes = ", ".join(f"{CAUSES[name].words} (alternative: {side})" for name, side in run["alternatives"].items())
     sentences = [
-        f"In {len(result.samples):,} samples, each gene was scored against {causes} by "
+        f"Each gene was scored against {causes} by "
         f"{CORRELATIONS[options['statistic']].words}, over the samples with both values, and tested by permuting its "
         f"expression (seed {options['seed']}), with ties counted as extreme."
     ]
@@ -58,16 +58,21 @@ def _test(result: Result) -> list[str]:
 def _peaks(result: Result) -> list[str]:
     build = result.run["build"]
     stretch = f"chromosome arm ({build})" if build else "chromosome"
+    ranking = (
+        " A peak's genes were ranked as candidates by whether they followed their copy number (q < 0.05), then by "
+        "amplitude and correlation."
+    )
     return [
         f"Focal changes were measured against each sample's medians on the {stretch}, on both flanks and over the "
         "genome. A gene's amplitude was the mean over samples of the change past 0.3, counting at most 2. Peaks were "
         "taken in turn, each as the genes with at least 75% of the highest amplitude. Less any raised local "
         "background, that was tested against the genome-wide maximum after up to 2,000 rotations of each sample's "
-        "genome by a random offset (Walter et al. 2011), and p was doubled for the two directions. A peak's genes "
-        "were ranked "
-        "as candidates by whether they followed their copy number (q < 0.05), then by amplitude and correlation."
+        "genome by a random offset (Walter et al. 2011), and p was doubled for the two directions."
+        + ranking
+        * bool(len(result.tables["peaks"]))
     ]
 
 
 def describe_methods(result: Result) -> list[str]:
-    return [*_inputs(result), *_test(result), *(_peaks(result) if "peaks" in result.tables else [])]
+    peaks = _peaks(result) if "peaks" in result.tables else []
+    return [*describe_cohort(result), *_inputs(result), *_test(result), *peaks]

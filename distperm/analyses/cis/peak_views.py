@@ -30,3 +30,14 @@ def peaks_in_brief(result: Result) -> pd.DataFrame:
     shown = peaks[["peak", "kind", "band"]].assign(where=span, carriers=peaks["n_carriers"], genes=peaks["n_genes"])
     shown = shown.assign(p=peaks["p_value"].map("{:.2g}".format), candidates=peaks["candidates"].str.replace(",", " "))
     return shown if peaks["band"].fillna("").any() else shown.drop(columns="band")
+
+
+def place_names(peaks: pd.DataFrame) -> list[str]:
+    """Give each peak's band or, on an unknown build, its chromosome and megabase."""
+    places = zip(peaks["band"].fillna(""), peaks["chromosome"], peaks["start"], strict=True)
+    return [band or f"chr{chromosome}:{start / 1e6:.0f} Mb" for band, chromosome, start in places]
+
+
+def peak_names(peaks: pd.DataFrame) -> list[str]:
+    """Give each peak's place, with any first candidate."""
+    return [f"{place} {gene}".strip() for place, gene in zip(place_names(peaks), peaks["candidate"], strict=True)]

@@ -15,7 +15,7 @@ from distperm.runs.tested import Tested
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from distperm.report.page import Report
+    from distperm.report.explorer import Report
 
 _TOP_ROWS, _TOP_PEAKS, _SHOWN_CANDIDATES = 10, 15, 5
 
@@ -74,7 +74,7 @@ class Cis(Result):
         return f"Which genes' expression follows their own {listed.replace('the ', 'row of the ')}?"
 
     def _opening(self, name: str) -> str:
-        return "For all causes together" if name == JOINT else f"For {CAUSES[name].words}"
+        return "For all causes together, " if name == JOINT else f"For {CAUSES[name].words}, "
 
     def answer(self) -> list[str]:
         if "peaks" not in self.tables:
@@ -111,6 +111,6 @@ class Cis(Result):
         return [*super()._details(), f"{title}, with the genes in them that follow their copy number:", *rows, ""]
 
     def _report(self) -> "Report":
-        from distperm.analyses.cis.report import REPORT  # Matplotlib is slow to load.
+        from distperm.analyses.cis.report import REPORT
 
         return REPORT
