@@ -1,6 +1,5 @@
 """`outliers` as users call it."""
 
-import html
 from pathlib import Path
 
 import anndata
@@ -164,7 +163,8 @@ def test_the_table_of_calls_names_each_hits_cases(cli, cohort, out):
     assert result.calls.to_numpy().tolist() == expected
     assert set(result.calls["direction"]) == {"greater", "less"}
     assert "n_beyond_controls" in result.summary()
-    assert out is None or repr(expected[0][3]) in html.unescape(result.report())
+    shown = result.content().tabs["Patients"][1].rows
+    assert shown[["gene", "sample"]].to_numpy().tolist() == [[call[0], call[3]] for call in expected]
     assert out is None or len(pd.read_csv("out/calls.tsv", sep="\t")) == len(expected)
 
 

@@ -129,6 +129,7 @@ def plan_assign(options: AssignOptions, loader: Loader) -> Callable[[], Outcome]
             "samples": samples,
             "scores": pd.DataFrame(placed.scores, columns=cases.columns),
             "cohort": cases.assign(subtype=model.samples["subtype"]),
+            "signatures": model.signatures,
         }
         facts = {
             "counts": {"samples": len(samples), "genes": len(place.rows), "found": int((rows[place.rows] >= 0).sum())},

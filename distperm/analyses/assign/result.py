@@ -9,9 +9,9 @@ from distperm.narration import counted
 from distperm.runs.result import BaseResult
 
 if TYPE_CHECKING:
-    from distperm.report.page import Report
+    from distperm.report.explorer import Report
 
-_REASONS = {
+REASONS = {
     "too_few_genes": "with values for under half of the model's genes",
     "other_scale": "on another scale than the model's cohort (give the same units, before any preprocessing)",
     "far": "far from every class",
@@ -43,7 +43,7 @@ class Assigned(BaseResult):
             f"Assigned {sizes.sum():,} of {counted(len(samples), 'sample')}, by {counts['found']:,} of the model's "
             f"{counted(counts['genes'], 'gene')}{': ' if parts else ''}{', '.join(parts)}."
         ]
-        for status, reason in _REASONS.items():
+        for status, reason in REASONS.items():
             if len(ids := samples.loc[samples["status"] == status, "sample"]):
                 sentences.append(f"No class for {counted(len(ids), 'sample')} {reason}: {examples(ids)}.")
         return sentences
@@ -52,6 +52,6 @@ class Assigned(BaseResult):
         return self.samples.head(10)
 
     def _report(self) -> "Report":
-        from distperm.analyses.assign.report import REPORT  # Matplotlib is slow to load.
+        from distperm.analyses.assign.report import REPORT
 
         return REPORT

@@ -12,7 +12,7 @@ from distperm.narration import counted
 from distperm.runs.result import BaseResult
 
 if TYPE_CHECKING:
-    from distperm.report.page import Report
+    from distperm.report.explorer import Report
 
 _TOP, _SHOWN_GENES, _LONGEST_NAME = 8, 4, 56
 
@@ -80,6 +80,6 @@ class Enriched(BaseResult):
         return lines
 
     def _report(self) -> "Report":
-        from distperm.analyses.enrich.report import REPORT  # Matplotlib is slow to load.
+        from distperm.analyses.enrich.report import REPORT
 
         return REPORT

@@ -1,101 +1,140 @@
 """The report of `outliers`."""
 
 import shlex
-from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-import pandas as pd
-from matplotlib.figure import Figure
 
+from distperm.analyses.outliers import charts as own_charts
+from distperm.analyses.outliers.charts import group_names
+from distperm.analyses.outliers.methods import methods
 from distperm.analyses.outliers.options import FEWEST_CASES
-from distperm.comparison.figures import gene_panels, sample_panels
-from distperm.comparison.methods import describe_preparation, describe_test
-from distperm.comparison.result import Result
-from distperm.comparison.sections import FIGURES, MOST_LISTED, comparison_sections
-from distperm.errors import examples
-from distperm.report.page import Report, Section
-from distperm.report.style import BLUE, GREY, RED
+from distperm.analyses.outliers.result import Outliers
+from distperm.comparison import charts, genome_charts, page
+from distperm.comparison.genome_charts import PlacedGenes
+from distperm.comparison.patients import PATIENT
+from distperm.comparison.regions import HIT_Q
+from distperm.report.content import Block, Column, Content, Excerpt, Note, Table
+from distperm.report.explorer import Report
 
-_NAMED = 8
-
-
-def _genes(result: Result, genes: Sequence[str] | None = None, statistic: str | None = None) -> Figure:
-    """The values behind the top genes."""
-
-    def draw(axes: list[Any], rows: pd.Series, expression: np.ndarray) -> None:
-        calls, is_case = result.matrix("calls", rows, statistic).to_numpy(), result.array("is_case")[:]
-        for panel, values, called in zip(axes, expression, calls, strict=True):
-            _sorted_bars(panel, values, is_case, called)
-
-    x_label = "Samples, sorted within each group; bars start at the controls' median"
-    return gene_panels(result, genes, statistic, draw, x_label)
+_MOST_CALLS, _TOP_CALLS = 100_000, 12
+_STATISTIC = Column("Statistic", "The way in which the gene was scored; see Methods.")
+_Z_MEANING = "How many standard deviations it lies from the value expected of that patient."
 
 
-def _sorted_bars(panel: Any, values: np.ndarray, is_case: np.ndarray, called: np.ndarray) -> None:
-    order = np.lexsort((values, is_case))
-    order = order[~np.isnan(values[order])]
-    controls = values[order][~is_case[order]]
-    x, base = (
-        np.arange(len(order)) + is_case[order] * max(len(order) / 30, 1),
-        np.median(controls) if len(controls) else 0,
-    )
-    for kind, colour, name in (
-        (~is_case, GREY, "control"),
-        (is_case & ~called, BLUE, "case"),
-        (called, RED, "outlier"),
-    ):
-        panel.vlines(
-            x[kind[order]],
-            base,
-            values[order][kind[order]],
-            color=colour,
-            linewidth=np.clip(130 / max(len(order), 1), 0.5, 8),
-            label=name,
+def _gene_columns(result: Outliers) -> dict[str, Column]:
+    if not result.has_controls:
+        return {
+            "direction": Column("Direction", "The side on which it stands out most.", words=charts.SIDES),
+            "n_outliers": Column("Outliers", "The patients in whom it is an outlier, on either side."),
+            "score": Column("Furthest value (z)", _Z_MEANING),
+            "log10_p": Column("p", "The chance of values so far out, by a model fitted to like genes.", "log10_p"),
+            "q_value": Column("q", "That of its surest value, allowing for all values of all genes.", "p"),
+            "mean_group1": Column("Mean", "Its mean expression."),
+            "n_group1": Column("Patients", "Those with a value."),
+        }
+    cases, controls = group_names(result)
+    return {
+        "statistic": _STATISTIC,
+        "direction": page.DIRECTION,
+        "score": Column("Score", "The statistic's value; see Methods."),
+        **page.P_AND_Q,
+        "n_outliers": Column("Outliers", f"The {cases} samples that the statistic sets apart."),
+        "n_beyond_controls": Column(f"Past all {controls}", f"The outliers that lie past every {controls} sample."),
+        "mean_group1": Column(f"Mean, {cases}", "Their mean expression."),
+        "mean_group0": Column(f"Mean, {controls}", "Their mean expression."),
+        "n_group1": Column(f"Samples, {cases}", "Those with a value."),
+        "n_group0": Column(f"Samples, {controls}", "Those with a value."),
+    }
+
+
+def _call_table(result: Outliers) -> Table:
+    controls = group_names(result)[1] if result.has_controls else ""
+    rows = result.calls.head(_MOST_CALLS)
+    ranks = result.genes[["statistic", "row", "rank"]]
+    rows = page.without_repeats(rows.merge(ranks, "left", ["statistic", "row"]))
+    columns = {
+        **page.GENE,
+        "sample": PATIENT,
+        "statistic": _STATISTIC,
+        "direction": Column("Outlier", "Whether the value is high or low.", words={"greater": "high", "less": "low"}),
+        "value": Column(page.expression_title(result), "The gene's value in that patient."),
+        "z": Column("z", _Z_MEANING),
+        "beyond_controls": Column(
+            f"Past all {controls}", f"Whether it lies past every {controls} sample.", words={True: "yes", False: "no"}
+        ),
+        "rank": Column("Gene's rank", page.RANK.meaning),
+    }
+    caption = "The patients in whom each hit is an outlier, the furthest first."
+    return Table("Who carries which hit", rows, columns, caption, "calls.tsv", len(result.calls))
+
+
+def _against_controls(result: Outliers) -> list[str]:
+    options, counts, (cases, controls) = result.run["options"], result.run["counts"], group_names(result)
+    sentences = []
+    if "lsoss" in result.statistics:
+        sentences.append(
+            f"LSOSS always splits the {cases} samples in two, so some of its outliers can lie among the {controls} "
+            "samples. A gene that is shifted in all of them is a hit too."
         )
-    panel.set_xticks([])
-
-
-def samples_figure(result: Result) -> Figure:
-    """Each sample's values (median, quartiles, 1% to 99%) and its share of the marks. A broken sample stands apart."""
-    return sample_panels(result, ["expression"], "calls")
-
-
-def _carriers(result: Result) -> list[Section]:
-    calls = result.tables.get("calls")  # Release 0.1.0 wrote none.
-    if calls is None:
-        return []
-    hits = result.ranked().head(MOST_LISTED)
-    beyond = calls[calls["beyond_controls"] & (calls["statistic"] == result.statistics[0])]
-    named = beyond[beyond["row"].isin(hits["row"])].groupby("row")["sample"].agg(lambda ids: examples(ids, _NAMED))
-    table = hits.assign(cases=hits["row"].map(named)).dropna(subset="cases")
-    shown = [name for name in ("gene", "symbol", "n_outliers", "n_beyond_controls", "cases") if name in table]
-    caption = "The top hits' outliers that lie past every control, the furthest first. The full table is calls.tsv."
-    return [Section("Who carries which gene", caption, table=table[shown])] if len(table) else []
-
-
-def _rare_outliers(result: Result) -> Section:
-    options, cases = result.run["options"], result.run["counts"]["cases"]
+    if (counts.get("detectable") or 0) > 1:
+        sentences.append(f"At these group sizes it takes {counts['detectable']:,} outliers to reach p < 0.05 alone.")
     where = shlex.quote(f"{options['group']}={options['case']}")
-    remedy = (
-        f"To find such genes, run outliers on the cases alone, with --where {where} in place of --group and --case."
-    )
-    if cases < FEWEST_CASES:
-        remedy = f"A run with no --group finds such genes, but takes {FEWEST_CASES} cases, and there are {cases:,}."
-    return Section("Rare outliers", f"A test against controls can miss a gene that is extreme in a few cases. {remedy}")
+    remedy = f"To find such genes, run outliers with --where {where} in place of --group and --case."
+    if (count := counts["cases"]) < FEWEST_CASES:
+        remedy = f"A run with no --group finds such genes, but takes {FEWEST_CASES} cases, and there are {count:,}."
+    return [*sentences, f"A test against controls can miss a gene that is extreme in a few patients. {remedy}"]
 
 
-def _sections(result: Result) -> list[Section]:
-    return comparison_sections(result, _genes, samples_figure, [*_carriers(result), _rare_outliers(result)])
+_ALONE = [
+    "No samples were shuffled: the p-values come from a fitted model, so more than 5% of the calls may be false.",
+    "An outlier can be a fusion, an amplification or a deletion, but also a trace of other tissue in the sample.",
+    "A programme of many genes that several patients share is allowed for, and so is not called.",
+]
 
 
-def _methods(result: Result) -> list[str]:
-    counts = result.run["counts"]
-    return [
-        describe_preparation(result.run["options"], "", "Expression"),
-        f"{counts['cases']:,} cases were compared with {counts['controls']:,} controls.",
-        *describe_test(result),
-    ]
+def _content(result: Outliers) -> Content:
+    checks, plots, placed = own_charts.checks(result), own_charts.gene_plots(result), PlacedGenes.of(result)
+    table, facts = page.gene_table(result, _gene_columns(result)), page.facts(result)
+    overview: list[Block] = [page.genes_chart(result, plots, None, None), page.top_genes(result, table)]
+    patients: list[Block] = [own_charts.calls(result)] if (result.ranked()["q_value"] < HIT_Q).any() else []
+    if "calls" in result.tables:
+        patients.append(calls := _call_table(result))
+        if not result.has_controls and len(calls.rows):
+            overview.append(Excerpt("Who carries the top genes", calls, calls.rows.head(_TOP_CALLS)))
+    else:
+        patients.append(Note("Who carries which hit", "This older result has no such table. Each gene names its own."))
+    overview += [own_charts.volcano(result), *([placed.whole()] if placed else [])]
+    if result.has_controls:
+        counts, (cases, controls) = result.run["counts"], group_names(result)
+        facts = {
+            f"samples: {counts['cases']:,} {cases}, {counts['controls']:,} {controls}": facts.pop("samples")
+        } | facts
+        group = Column("Group", f"By the column “{result.run['options']['group']}” of the sample sheet.")
+        patients.append(checks.table({group: np.where(result.array("is_case")[:], cases, controls)}))
+    else:
+        facts["outlying values"] = f"{len(result.calls):,}"
+        patients.append(checks.table())
+    cautions = [*page.cautions(result), *checks.cautions()]
+    cautions += _against_controls(result) if result.has_controls else _ALONE
+    if len(result.statistics) > 1:
+        cautions.append(f"The counts and figures are by {result.statistics[0]}. The tables have every statistic.")
+    p_values = page.p_value_checks(result) if result.has_controls else []
+    tabs: dict[str, list[Block]] = {"Overview": overview, "Genes": [table], "Patients": patients}
+    tabs["Checks"] = [checks.chart(), *p_values, page.fates(result)]
+    return Content(facts, cautions, tabs, gene_plots=plots)
 
 
-REPORT = Report({"genes": _genes, "samples": samples_figure, **FIGURES}, _sections, _methods)
+_FIGURES = {
+    "genes": own_charts.genes,
+    "volcano": own_charts.volcano,
+    "calls": own_charts.calls,
+    "genome": genome_charts.genome,
+    "locus": genome_charts.locus,
+    "samples": lambda result: own_charts.checks(result).chart(),
+}
+_OF_PERMUTATIONS = {
+    "p-values": lambda result, statistic=None: charts.p_values(result, statistic),
+    "agreement": charts.agreement,
+}
+WITH_CONTROLS = Report(_FIGURES | _OF_PERMUTATIONS, _content, methods)
+WITHOUT_CONTROLS = Report(_FIGURES, _content, methods)

@@ -11,7 +11,7 @@ from distperm.narration import counted
 from distperm.runs.tested import Tested
 
 if TYPE_CHECKING:
-    from distperm.report.page import Report
+    from distperm.report.explorer import Report
 
 _NAMED = 3
 
@@ -37,7 +37,7 @@ class Outliers(Result):
         options = self.run["options"]
         if not self.has_controls:
             side = {"greater": "high", "less": "low"}.get(options["alternative"], "high or low")
-            return f"Which genes are unusually {side} in a few of the cases, and in whom?"
+            return f"Which genes are unusually {side} in a few of the patients, and in whom?"
         change = {"greater": "activated", "less": "repressed"}.get(options["alternative"], "activated or repressed")
         return f"Which genes are {change} in some of the samples whose {options['group']} is {options['case']}?"
 
@@ -51,13 +51,13 @@ class Outliers(Result):
         ranked, calls = self.ranked(), self.calls
         hits, high = ranked[ranked["q_value"] < HIT_Q], int((calls["direction"] == "greater").sum())
         if hits.empty:
-            return [f"None of {counted(len(ranked), 'tested gene')} is an outlier in any case."]
+            return [f"None of {counted(len(ranked), 'tested gene')} is an outlier in any patient."]
         carried = calls["sample"].value_counts()
         return [
             f"Outliers were called in {len(hits):,} of {counted(len(ranked), 'tested gene')}: {high:,} high and "
             f"{counted(len(calls) - high, 'low value')}. The list starts with {examples(gene_names(hits.head(3)))}.",
-            f"The calls lie in {len(carried):,} of the {len(self.samples):,} cases, and {carried.index[0]!r} has the "
-            f"most, {carried.iloc[0]:,}. They rest on a fitted model, and no false discovery rate is guaranteed.",
+            f"The calls lie in {len(carried):,} of the {len(self.samples):,} patients, and {carried.index[0]!r} has "
+            f"the most, {carried.iloc[0]:,}. They rest on a fitted model, and no false discovery rate is guaranteed.",
         ]
 
     def _headline(self) -> pd.DataFrame:
@@ -76,10 +76,10 @@ class Outliers(Result):
             )
         from distperm.comparison.designs import stored_adjustment  # It loads the kernels.
 
-        words = "being a case ({group} is {case})".format(**self.run["options"])
+        words = "being among the samples whose {group} is {case}".format(**self.run["options"])
         return Tested(words, self.ranked(), self.array("expression"), self.array("is_case")[:], stored_adjustment(self))
 
     def _report(self) -> "Report":
-        from distperm.analyses.outliers import rare_report, report  # Matplotlib is slow to load.
+        from distperm.analyses.outliers import report
 
-        return report.REPORT if self.has_controls else rare_report.REPORT
+        return report.WITH_CONTROLS if self.has_controls else report.WITHOUT_CONTROLS

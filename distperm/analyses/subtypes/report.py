@@ -1,87 +1,93 @@
 """The report of `subtypes`."""
 
+from collections.abc import Callable, Sequence
+
 import pandas as pd
 
-from distperm.analyses.subtypes.figure import tree
-from distperm.analyses.subtypes.mixture_figure import components, markers
-from distperm.report.page import Report, Section, figure_section, table_section
-from distperm.runs.result import BaseResult
-from distperm.stats.catalog import STATISTICS
+from distperm.analyses.subtypes import gene_charts, mixture_charts, page_tables, tree_chart
+from distperm.analyses.subtypes.methods import methods
+from distperm.analyses.subtypes.page_tables import is_mixture
+from distperm.analyses.subtypes.result import Subtypes
+from distperm.narration import counted
+from distperm.report.chart import Chart
+from distperm.report.content import Block, Content, Note, Table, View
+from distperm.report.explorer import Report
 
-_ABOVE_CHANCE = (
-    " if that share was clearly above chance (a noncentral hypergeometric p under 0.05 divided by the number of "
-    "classes, and a quarter of the way from the background rate to full coverage), and otherwise to none."
-)
 _MOST_DRAWN_BESIDE_A_MIXTURE = 500
+_MOST_DRAWN_SIGNATURES = 12
 
 
-def _is_mixture(result: BaseResult) -> bool:
-    return bool(result.run["options"].get("model") == "mixture")
+def _facts(result: Subtypes) -> dict[str, str]:
+    counts, classes = result.run["counts"], result.run["classes"]
+    facts = {"patients": counts["cases"], "genes used": counts["genes"]}
+    facts["class" if len(classes) == 1 else "classes"] = len(classes)
+    if classes and "distinct" in classes[0]:
+        facts["distinct"] = sum(found["distinct"] for found in classes)
+    if classes and counts["unassigned"]:
+        facts["in no class"] = counts["unassigned"]
+    return {label: f"{count:,}" for label, count in facts.items()}
 
 
-def _sections(result: BaseResult) -> list[Section]:
-    sections, is_mixture = [], _is_mixture(result)
-    if "scores" in result.tables:
-        sections.append(figure_section("The cases", components, result))
-    if "markers" in result.arrays:
-        sections.append(figure_section("Marker genes", markers, result))
-    if "calls" in result.arrays and not (is_mixture and result.run["counts"]["cases"] > _MOST_DRAWN_BESIDE_A_MIXTURE):
-        sections.append(figure_section("The tree", tree, result))
+def _cautions(result: Subtypes) -> list[str]:
+    classes = result.run["classes"]
+    if not classes:
+        return ["This does not show that there are no subtypes: small or subtle ones are missed, most in few patients."]
+    blurred = ", ".join(found["subtype"] for found in classes if not found.get("distinct", True))
+    outside = sum(found["assigned"] for found in classes)
+    return [
+        *[f"The borders of {blurred} may be arbitrary cuts through a continuum."] * bool(blurred),
+        *[f"The class of {counted(outside, 'patient')} is less sure: they lie outside its core."] * bool(outside),
+        "A batch, or a share of normal tissue, makes as good a class as a kind of tumour does. Compare the classes "
+        "with what is known of the samples.",
+        "The classes and their genes were found in the same data, so only another cohort can confirm them.",
+    ]
+
+
+def _views(result: Subtypes) -> dict[tuple[str, str], View]:
+    views, draw = {}, mixture_charts.markers_of if is_mixture(result) else tree_chart.signature
+    for number, found in enumerate(result.run["classes"]):
+        name, is_drawn = found["subtype"], number < _MOST_DRAWN_SIGNATURES
+        text = f"It has {counted(found['core'] + found['assigned'], 'patient')}, and is marked by "
+        text += f"{counted(found['signature'], 'gene')}."
+        text += f" Only the first {_MOST_DRAWN_SIGNATURES} classes have a figure." * (not is_drawn)
+        charts = [draw(result, name)] if is_drawn and found["signature"] else []
+        views["class", name] = View(f"Class {name}", charts, text)
+    return views
+
+
+def _content(result: Subtypes) -> Content:
+    has_tree, has_values = "calls" in result.arrays, "expression" in result.arrays
+    is_tree_drawn = has_tree and not (is_mixture(result) and len(result.samples) > _MOST_DRAWN_BESIDE_A_MIXTURE)
+    patients, signatures = page_tables.patient_table(result), page_tables.signature_table(result, "signatures.tsv")
+    overview: list[Block] = [mixture_charts.components(result)] if "scores" in result.tables else []
+    trees: list[Block] = [tree_chart.tree(result)] if is_tree_drawn else []
+    if has_tree and not is_tree_drawn:
+        trees = [Note("The tree", "It is too large for this page. Draw it with distperm plot --figure tree.")]
+    overview += [] if is_mixture(result) else trees
     if result.run["classes"]:
-        caption = (
-            "p_value is for there being any groups; p_gap is for a gap between this class and each other one."
-            if is_mixture
-            else "p_value is against shuffled calls; p_gaussian is against one continuum of co-expressed genes."
-        )
-        sections += [
-            Section("Classes", caption, table=pd.DataFrame(result.run["classes"])),
-            table_section("Signatures", result.tables["signatures"].drop(columns="row")),
-        ]
-    cases = result.tables["samples"]
-    return [*sections, table_section("Cases", cases[["subtype", *cases.columns.drop("subtype")]])]
+        overview.append(page_tables.class_table(result, result.classes))
+    overview += [mixture_charts.markers(result)] if "markers" in result.arrays else []
+    overview += [gene_charts.genes(result)] if has_values and len(signatures.rows) else []
+    genes: list[Table] = [signatures] if len(signatures.rows) else []
+    genes += [page_tables.tree_gene_table(result)] if is_tree_drawn else []
+    tabs: dict[str, Sequence[Block]] = {
+        "Overview": overview,
+        "Patients": [patients],
+        "Genes": genes,
+        "Tree": trees * is_mixture(result),
+    }
+    plots = None
+    if has_values and genes:
+        rows = pd.concat([table.rows["row"] for table in genes])
+        plots = gene_charts.gene_plots(result, result.tables["input_genes"].set_index("row").loc[rows].reset_index())
+    shown = {name: blocks for name, blocks in tabs.items() if blocks or name == "Overview"}
+    return Content(_facts(result), _cautions(result), shown, _views(result), plots)
 
 
-def _selection(result: BaseResult) -> str:
-    options = result.run["options"]
-    limit = f"q < {options['max_q']:g}" if options["max_q"] else f"p < {options['max_p'] or 0.05:g}"
-    return f"genes with {limit} by " + STATISTICS[options["statistic"]].words.format(**result.run["source"]["options"])
-
-
-def _mixture_methods(result: BaseResult) -> list[str]:
-    options, counts = result.run["options"], result.run["counts"]
-    if "groups" not in result.run:
-        return ["There were too few genes or cases to fit a mixture."]
-    genes = _selection(result) if "source" in result.run else "genes of the highest variance"
-    steps = f", after the steps {', '.join(options['preprocess'])}," if options["preprocess"] else ""
-    return [
-        f"The values of {counts['genes']:,} {genes} in {counts['cases']:,} cases were{steps} standardised and clipped "
-        "at 3 SD. Mixtures of Gaussians with one covariance were fitted to the principal components that stand above "
-        f"noise ({result.run['groups']['components']}).",
-        "The largest standardised gain in likelihood, in at most 1,000 random cases, was compared with those "
-        f"of {result.run['groups']['nulls']} data sets from one Gaussian (seed {options['seed']}).",
-        "At p ≤ 0.01, the numbers of components and classes were chosen by the integrated completed likelihood. "
-        "A class was called distinct if, on its discriminant against every other, fewer cases lay midway than at "
-        "either mean (binomial p ≤ 0.05).",
-    ]
-
-
-def _methods(result: BaseResult) -> list[str]:
-    if _is_mixture(result):
-        return _mixture_methods(result)
-    options, counts = result.run["options"], result.run["counts"]
-    return [
-        f"The outlier calls of the {counts['genes']:,} {_selection(result)} were used to cluster "
-        f"{counts['cases']:,} cases, by merging those that share the most outlier genes (Wang and Rekaya 2010).",
-        f"Support comes from {options['bootstraps']:,} bootstrap samples of the genes (seed {options['seed']}).",
-        f"Each subtree was tested against {options['shuffles']:,} trees of calls shuffled with fixed gene "
-        "and case totals, "
-        "and as many of cases drawn from one Gaussian with the covariance of the genes' normal scores, adjusting for "
-        "the choice of subtree by the maximum over sizes.",
-        "Classes are disjoint subtrees of at most 80% of the cases with p < 0.05 under shuffling, taken in "
-        "order of members times shared genes, rarer ones weighing more. "
-        "Other cases were assigned to the signature that they cover best"
-        + ("." if result.is_first_algorithm else _ABOVE_CHANCE),
-    ]
-
-
-REPORT = Report({"components": components, "markers": markers, "tree": tree}, _sections, _methods)
+FIGURES: dict[str, Callable[..., Chart]] = {
+    "components": mixture_charts.components,
+    "markers": mixture_charts.markers,
+    "tree": tree_chart.tree,
+    "genes": gene_charts.genes,
+}
+REPORT = Report(FIGURES, _content, methods)

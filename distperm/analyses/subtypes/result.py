@@ -9,7 +9,7 @@ from distperm.runs.result import BaseResult
 from distperm.runs.tested import Tested
 
 if TYPE_CHECKING:
-    from distperm.report.page import Report
+    from distperm.report.explorer import Report
 
 _UNADJUSTED = {"options": {"strata": None, "covariates": ()}}
 
@@ -73,12 +73,13 @@ class Subtypes(BaseResult):
         return "Do the cases fall into distinct subtypes?" if is_mixture else "Which cases share their outlier genes?"
 
     def answer(self) -> list[str]:
-        return list(self.run["findings"])
+        selection, *findings = self.run["findings"]
+        return [*findings, selection]
 
     def _headline(self) -> pd.DataFrame:
         return self.classes
 
     def _report(self) -> "Report":
-        from distperm.analyses.subtypes.report import REPORT  # Matplotlib is slow to load.
+        from distperm.analyses.subtypes.report import REPORT
 
         return REPORT
