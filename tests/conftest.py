@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from browsers import Browser, start_chromium, start_firefox
 from hypothesis import settings
 
 from distperm.cli.main import run_command
@@ -66,6 +67,28 @@ def r(tmp_path):
         subprocess.run(["Rscript", "-e", f"library({package}); {code}"], cwd=tmp_path, check=True, capture_output=True)
 
     return run
+
+
+def _browser(start, tmp_path_factory, *programs):
+    need(*programs)
+    downloads = tmp_path_factory.mktemp("downloads")
+    with start(downloads) as driver:
+        yield Browser(driver, downloads)
+
+
+@pytest.fixture(scope="module")
+def chromium(tmp_path_factory):
+    yield from _browser(start_chromium, tmp_path_factory, "chromium", "chromedriver")
+
+
+@pytest.fixture(scope="module")
+def firefox(tmp_path_factory):
+    yield from _browser(start_firefox, tmp_path_factory, "firefox-esr", "geckodriver")
+
+
+@pytest.fixture(params=["chromium", "firefox"])
+def browser(request):
+    return request.getfixturevalue(request.param)
 
 
 def make_cohort(genes=60, samples=40, seed=0, missing=0.03):

@@ -290,6 +290,11 @@ def test_stored_results_combine(stored, tmp_path):
         assert first["p_value"].tolist() == pytest.approx(
             by_gene(distperm.open_result(tmp_path / old))["p_value"].tolist()
         )
+    old = distperm.open_result(tmp_path / "outliers")
+    old.run["options"]["covariates"] = ["age"]
+    if old.is_first_algorithm:
+        with pytest.raises(distperm.InputError, match="could be too small"):
+            combine(old, new)
 
 
 def test_config_command_skipping_and_dry_run(cli):

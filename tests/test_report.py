@@ -1,134 +1,133 @@
-"""Reports, opened in a real browser."""
+"""What a report says and holds, and the figures that are written for a paper."""
 
 import re
 import shutil
-from contextlib import contextmanager
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import make_cohort, need
-from playwright.sync_api import expect, sync_playwright
+from conftest import make_cohort
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
 
 import distperm
-from distperm.comparison import figures
 from distperm.comparison.regions import find_regions
-
-AWKWARD = ["<script>alert(1)</script>", "$x^$", "</script><img src=x>", "_a&amp;\\$"]
-
-
-@pytest.fixture(scope="module")
-def opened():
-    need("chromium")
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
-
-        @contextmanager
-        def open_report(result):
-            page, trouble = browser.new_page(), []
-            url = Path(result.path, "report.html").as_uri()
-            page.on(
-                "request",
-                lambda request: request.url == url or request.url.startswith("data:") or trouble.append(request.url),
-            )
-            for event in ("console", "pageerror", "dialog"):
-                page.on(event, trouble.append)
-            page.goto(url)
-            expect(page.locator(".searchable tbody tr").first).to_be_visible()
-            yield page
-            assert page.evaluate("[...document.images].every(image => image.naturalWidth > 300)")
-            assert not trouble
-            page.close()
-
-        yield open_report
-        browser.close()
+from distperm.report import explorer
+from distperm.report.chart import Labels, Link, Points
+from distperm.report.labels import named_points
 
 
-def column(page, number):
-    return page.locator(".searchable").first.locator(f"tbody td:nth-child({number})").all_text_contents()
+def marks_of(chart, kind):
+    return [mark for panel in chart.panels for mark in panel.marks if isinstance(mark, kind)]
 
 
-def check_search_and_sort(page, result):
-    genes = result.ranked()
-    assert column(page, 2) == genes["gene"][:15].tolist()
-    for _ in range(2):
-        page.get_by_role("button", name="score").click()
-    assert column(page, 2)[0] in result.genes.nlargest(3, "score")["gene"].tolist()
-    page.locator("input").fill(genes["gene"].iloc[-1].lower())
-    assert genes["gene"].iloc[-1] in column(page, 2)
+@pytest.fixture
+def placed(cohort, tmp_path):
+    """G0 to G29 lie on chromosome 1, and the last ten, which cannot be tested, on 3."""
+    chromosomes = np.repeat(["1", "2", "3"], [30, 20, 10])
+    genes = pd.DataFrame({"chromosome": chromosomes, "start": 10**6 * (1 + np.arange(60))}, cohort.expression.index)
+    expression = cohort.expression.copy()
+    expression.iloc[50:] = 1
+    expression.iloc[32] *= -1
+    options = {"label": "above:0.5", "alternative": "two-sided", "quiet": True}
+    return distperm.explain(expression, by=cohort.by, annotation=genes, out=tmp_path / "placed", **options)
 
 
-def test_awkward_names_are_shown_as_typed(opened, tmp_path):
-    cohort = make_cohort()
-    rename = dict(zip(["G0", "G1", "G4", "G11"], AWKWARD, strict=True)) | {"S0": AWKWARD[1], "S1": AWKWARD[0]}
-    expression, by = (frame.rename(index=rename, columns=rename) for frame in (cohort.expression, cohort.by))
-    sheet = (
-        cohort.sheet.rename(index=rename)
-        .replace({"tumour": AWKWARD[0], "x": AWKWARD[1]})
-        .rename(columns={"batch": AWKWARD[1]})
-    )
-    annotation = pd.DataFrame({"chromosome": ["$^$"] * 30 + ["2"] * 30, "start": range(60)}, expression.index)
-    explained = distperm.explain(expression, by=by > 0.5, annotation=annotation, out=tmp_path / "a", quiet=True)
-    outliers = distperm.outliers(
-        expression, samples=sheet, group="status", case=AWKWARD[0], statistic="lsoss,t", out=tmp_path / "b", quiet=True
-    )
-    for result in (explained, outliers):
-        with opened(result) as page:
-            for name in AWKWARD:
-                page.locator("input").fill(name)
-                assert set(column(page, 2)) == {name}
-        assert "<script>" not in result._repr_html_()
-    with opened(
-        distperm.subtypes(outliers, samples=sheet, show_columns=[AWKWARD[1]], out=tmp_path / "c", quiet=True)
-    ) as page:
-        page.locator("input").last.fill("script")
-        assert AWKWARD[0] in page.locator("body").inner_text()
-    assert explained.plot_gene("$x^$").axes[0].get_title().startswith(r"\$x^\$")
+def test_the_genome_has_every_chromosome_and_shows_direction(placed):
+    chart = placed.chart("genome", label=["G32", "G4"])
+    assert list(chart.panels[0].x.labels) == ["1", "2", "3"]
+    (labels,) = marks_of(chart, Labels)
+    log10_p = placed.genes.set_index("gene")["log10_p"]
+    assert dict(zip(labels.texts, labels.y, strict=True)) == {"G32": log10_p["G32"], "G4": -log10_p["G4"]}
 
 
-def test_sixty_thousand_genes_make_a_small_page(opened, tmp_path):
+def test_tied_neighbours_are_named_by_their_rank():
     rng = np.random.default_rng(0)
-    ids = [f"ENSG{number:011d}.{number % 17}" for number in rng.choice(300_000, 60_000, replace=False)]
-    annotation = pd.DataFrame(
-        {"symbol": [f"{number:X}" for number in rng.integers(16**6, size=60_000)], "chr": 1, "start": range(60_000)},
-        ids,
-    )
-    values = pd.DataFrame(rng.normal(size=(60_000, 20)), ids).add_prefix("S")
-    sheet = pd.DataFrame({"case": np.arange(20) < 10}, values.columns)
-    options = {"statistic": "all", "method": "fixed", "permutations": 200, "annotation": annotation, "fwer": True}
-    result = distperm.outliers(
-        values, samples=sheet, group="case", case=True, out=tmp_path / "out", quiet=True, **options
-    )
-    assert Path(result.path, "report.html").stat().st_size < 5_000_000
-    with opened(result) as page:
-        page.locator("input").fill(result.ranked()["gene"].iloc[-1])
-        assert column(page, 1)[0] == "60000"
+    labels = pd.DataFrame(np.tile(np.arange(20) < 8, (40, 1)), [f"G{row}" for row in range(40)]).add_prefix("S")
+    expression = rng.normal(size=labels.shape) + labels * np.r_[10:20, np.zeros(30)][:, None]
+    genes = pd.DataFrame({"chromosome": "1", "start": np.r_[1:11, 10**6 * np.arange(1, 31)]}, labels.index)
+    result = distperm.explain(expression, by=labels, annotation=genes, method="fixed", quiet=True)
+    assert result.genes["log10_p"][:10].nunique() == 1
+    assert marks_of(result.chart("genome"), Labels)[0].texts[0] == result.genes["gene"][0] != "G0"
 
 
-@pytest.mark.parametrize("cohort_name", ["pollack2002_breast", "tcga_acc", "cptac_ucec", "west2001_breast"])
-def test_real_cohorts(opened, public, tmp_path, cohort_name):
-    folder = public / "data" / cohort_name
-    options = {"annotation": folder / "genes.tsv", "out": tmp_path / "out", "quiet": True}
-    if "west" in cohort_name:
-        result = distperm.outliers(
-            folder / "expression.tsv.gz", samples=folder / "samples.tsv", group="group", case="LN+", **options
-        )
-    else:
-        result = distperm.explain(
-            folder / "expression.tsv.gz", by=folder / "copy_number.tsv.gz", keep_suspect_samples=True, **options
-        )
-        regions = pd.read_csv(tmp_path / "out/regions.tsv", sep="\t")
-        assert ("CDK4" if "acc" in cohort_name else "GRB7") in ",".join(regions["genes"]).split(",")
-    with opened(result) as page:
-        check_search_and_sort(page, result)
-    if "cptac" in cohort_name:
-        assert [[text.get_text() for text in panel.texts] for panel in result.plot("samples").axes] == [
-            [],
-            ["S090"],
-            ["S090"],
-        ]
+def test_the_volcano_and_the_map_hold_the_table_and_the_labels(placed):
+    genes = placed.genes.set_index("gene")
+    for points in marks_of(placed.chart("volcano"), Points):
+        own = genes.loc[list(points.link.ids)]
+        np.testing.assert_array_equal([points.x, points.y], [own["mean_group1"] - own["mean_group0"], -own["log10_p"]])
+    (cells,) = placed.chart("calls", genes=["G8", "G0"]).panels[0].marks
+    np.testing.assert_array_equal(cells.values, placed.matrix("labels", ["G8", "G0"])[cells.link.ids])
+
+
+def test_plot_writes_each_format_and_loses_nothing(placed, cli):
+    cli(f"plot {placed.path} --gene G4,G8 --out a.svg")
+    assert {"G4", "G8"} <= set(re.findall(r">(\w+)</text>", Path("a.svg").read_text()))
+    cli(f"plot {placed.path} --region chr1:1-9000000 --label G4 --out a.PDF")
+    assert re.fullmatch(rb"%PDF.*/FontFile2.*", Path("a.PDF").read_bytes(), re.DOTALL)
+    cli(f"plot {placed.path} --figure volcano --width 127 --dpi 100 --out a.png")
+    with Image.open("a.png") as image:
+        assert image.width == 500
+    before = Path("a.svg").read_bytes()
+    for line, message in {
+        "--gene G0 --out a.svg": "already exists",
+        "--gene G0 --out a.jpg": "must end in",
+        "--gene g4 --out b.svg": "The closest are 'G4'",
+        "--out b.svg": "one of genes, volcano, genome",
+        "--figure pie --out b.svg": "has no figure 'pie'",
+        "--figure samples --label G4 --out b.svg": "does not take label",
+        "--figure genome --label G55 --out b.svg": "'G55' cannot be labelled",
+    }.items():
+        assert message in cli(f"plot {placed.path} {line}", status=2)
+    cli(f"plot {placed.path} --gene G4,G8 --out a.svg --overwrite")
+    assert (Path("a.svg").read_bytes(), Path("b.svg").exists()) == (before, False)
+
+
+@settings(max_examples=40)
+@given(st.lists(st.tuples(st.floats(0, 1), st.floats(0, 1)), min_size=1, max_size=8))
+def test_names_stay_in_the_panel_and_apart(places):
+    x, y = np.transpose(places)
+    labels = named_points(x, y, Link("gene", ["GENE1"] * len(x)), ((0, 1), (0, 1)), (4, 3))
+    middles = np.column_stack([288 * x + labels.dx, 216 * y + labels.dy])
+    assert ((middles > [12, 3.5]) & (middles < [276, 212.5])).all()
+    assert (abs(middles[:, None] - middles) < [24, 7]).all(axis=2).sum() == len(x)
+
+
+def test_the_first_screen_tells_of_a_broken_sample_and_of_untested_genes():
+    cohort = make_cohort(200)
+    cohort.by["S7"] *= 100
+    cohort.expression["S9"] *= 20
+    cohort.expression.iloc[150:] = 1
+    result = distperm.explain(cohort.expression, by=cohort.by, label="above:0.5", keep_suspect_samples=True, quiet=True)
+    content = result.content()
+    warnings = [sentence for sentence in content.cautions if sentence.startswith("Warning")]
+    assert [re.findall(r"S\d+", sentence) for sentence in warnings] == [["S7"], ["S9"]]
+    untested = (result.genes["status"] != "ok").sum()
+    assert any(f"{untested} genes ({untested / 200:.0%}) could not be tested" in each for each in content.cautions)
+    assert content.facts["samples"] == "40"
+
+
+def test_the_methods_give_the_samples_the_build_and_the_segments(cohort):
+    genes = pd.DataFrame({"chromosome": "1", "start": 249 * 10**6 + 100 * np.arange(60)}, cohort.expression.index)
+    segments = pd.DataFrame({"sample": cohort.sheet.index, "chromosome": "1", "start": 1, "end": 249_100_000})
+    by = segments.assign(seg_mean=cohort.by.iloc[0].to_numpy() - 0.01)
+    options = {"samples": cohort.sheet, "where": "status=tumour", "label": "above:0.5", "quiet": True}
+    result = distperm.explain(cohort.expression, by=by, annotation=genes, **options)
+    page = result.report()
+    for words in ("in 24 of 40 samples, those whose status was tumour", "on hg19", "weighted by the overlap"):
+        assert words in page
+    assert "Explanatory values were" not in page
+    chart = result.chart("genes")
+    assert (chart.panels[0].x.title, list(chart.legend())) == ("Copy number (log2)", ["not amplified", "amplified"])
+
+
+def test_the_page_does_not_load_matplotlib(cohort, tmp_path):
+    code = "import distperm, sys; distperm.explain('e.tsv', by='c.tsv').report(); sys.exit('matplotlib' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True).returncode == 0
 
 
 @pytest.mark.parametrize(
@@ -158,12 +157,17 @@ def test_rare_outliers_are_pointed_to_and_the_methods_follow_the_options(cohort)
     options = {"samples": cohort.sheet, "group": "status", "case": "tumour", "quiet": True}
     page = distperm.outliers(cohort.expression, fdr="by", preprocess="floor:1", **options).report()
     assert "A run with no --group finds such genes, but takes 40 cases, and there are 24." in page
-    assert ("Yekutieli" in page, "floor:1" in page, "Hochberg" in page, "Tomlins" in page) == (True, True, False, False)
+    assert ("Yekutieli" in page, "raising values below 1" in page, "Hochberg" in page, "Tomlins" in page) == (
+        True,
+        True,
+        False,
+        False,
+    )
 
 
 def test_a_failure_while_drawing_loses_nothing(cli, cohort, monkeypatch, capsys):
     with monkeypatch.context() as patch:
-        patch.setattr(figures, "new_figure", lambda *_, **__: 1 / 0)
+        patch.setattr(explorer, "pack_table", lambda *_, **__: 1 / 0)
         result = distperm.explain("e.tsv", by="c.tsv", out="out", quiet=True)
     assert "its report failed" in capsys.readouterr().err
     assert (len(result.genes), Path("out/genes.tsv").exists(), Path("out/report.html").exists()) == (60, True, False)
@@ -181,6 +185,6 @@ def test_the_page_names_files_without_their_folders(cohort, tmp_path, monkeypatc
     monkeypatch.chdir(tmp_path / working)
     result = distperm.explain(e, by=c, samples=s, strata="batch", quality_mask=mask, quiet=True)
     monkeypatch.chdir(tmp_path)
-    page = re.sub(r'(base64,|data-table=")[^"]*', "", result.report())
+    page = re.sub(r"[\w+/]{200,}", "", result.report())
     assert [word for word in ("private", "secret", tmp_path.name) if word in page] == []
     assert all(f"Read {name}.tsv: 60 genes" in page for name in ("e", "c", "spot quality"))

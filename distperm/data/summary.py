@@ -11,6 +11,7 @@ from distperm.runtime.records import Greatest, Joined, Least, Summed
 from distperm.runtime.refs import Ref
 from distperm.stats.jit import kernel
 
+_ROUNDING = 1e-12
 _SUSPECT_RATIO = 10
 
 
@@ -35,7 +36,9 @@ class Summary(NamedTuple):
     @property
     def sd(self) -> np.ndarray:
         enough = np.where(self.n_values > 1, self.n_values, np.nan)
-        return np.sqrt(np.maximum(self.squares - self.total**2 / enough, 0) / (enough - 1))
+        spread = self.squares - self.total**2 / enough
+        # A constant sample leaves rounding errors, which must not count as spread.
+        return np.sqrt(np.where(spread > _ROUNDING * self.squares, spread, 0) / (enough - 1))
 
     def suspects(self) -> np.ndarray:
         """Mark the samples whose continuous values spread far wider than the cohort's."""

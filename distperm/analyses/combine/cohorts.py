@@ -52,6 +52,11 @@ def open_cohorts(options: CombineOptions) -> list[Cohort]:
                 "and only rank the extremes, so their sum would mean nothing. Run it on the cohorts' joined "
                 "matrices, or give each cohort controls with --group."
             )
+        if cohort.result.is_first_algorithm and cohort.options["covariates"]:
+            raise InputError(
+                f"{cohort.name!r} was adjusted for covariates by distperm 0.1.0, whose p-values could be too small. "
+                "Run it again, with --overwrite."
+            )
     return cohorts
 
 

@@ -45,6 +45,7 @@ const TRACES = {
     const [mapping, [cmin, cmax]] = scale ? colourScale(scale) : [{}, []];
     return {
       type: "bar",
+      textposition: "none",
       x: each((l, r) => (l + r) / 2),
       width: each((l, r) => Math.abs(r - l)),
       base: each((l, r, b) => b),
@@ -189,7 +190,7 @@ async function drawChart(root, chart) {
     const below = (panel.x.ticks?.length === 0 ? 4 : panel.x.upright ? labelRoom(panel.x) + 10 : 22) + (panel.x.title ? 24 : 0);
     const layout = {
       height: Math.max(panel.height * 72 * PIXELS, 12) + below + 6,
-      margin: { l: left, r: hasBar ? 80 : 12, t: 6, b: below },
+      margin: { l: left, r: hasBar ? 80 : 28, t: 6, b: below },
       font: { family: "system-ui, sans-serif", size: 11, color: "#22303c" },
       xaxis: axisLayout(panel.x),
       yaxis: axisLayout(panel.y),
@@ -198,6 +199,7 @@ async function drawChart(root, chart) {
       barmode: "overlay",
       hovermode: "closest",
       dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
+      modebar: { orientation: "v", bgcolor: "transparent" }, // In the margin, where it hides no point.
       showlegend: false,
     };
     const traces = marks.map((mark) => ({ hoverinfo: "none", meta: mark.name, ...TRACES[mark.type](mark) }));
