@@ -160,6 +160,9 @@ def test_an_analysis_that_refuses_the_data_is_skipped(cli, copies):
     batch = load_config("out/study.yaml")
     assert list(batch.analyses) == ["cis", "subtypes"]
     assert "another chromosome" in batch.shared.skipped["trans"]
+    Path("mouse.tsv").write_text("gene\tchromosome\tstart\nTrp53\t11\t1000\n")
+    assert "the study's kind of id" in cli("study study --out other --annotation mouse.tsv", status=2)
+    assert not Path("other").exists()
 
 
 def test_segments_go_first_if_they_fit_the_annotation(cli, copies):

@@ -40,6 +40,7 @@ class _Section:
     excerpts: Sequence[Excerpt] = ()
     chart: Chart | None = None
     image: str = ""
+    is_whole: bool = True
 
 
 def _image(chart: Chart) -> str:
@@ -64,7 +65,8 @@ def _described(section: _Section, result: BaseResult, *, with_figure: bool) -> _
         chart = next((block for block in blocks if with_figure and isinstance(block, Chart)), None)
         return replace(section, chart=chart, image=_image(chart)) if chart else section
     except Exception as error:  # One result's drawing does not cost the page.
-        return replace(section, warnings=[*warnings, f"A part of this summary failed ({type(error).__name__})."])
+        warnings.append(f"A part of this summary failed ({type(error).__name__}).")
+        return replace(section, warnings=warnings, is_whole=False)
 
 
 def write_index(out: StorePath, batch: Batch, results: dict[str, Any], failures: dict[str, str]) -> None:
@@ -76,11 +78,8 @@ def write_index(out: StorePath, batch: Batch, results: dict[str, Any], failures:
     def public(text: str) -> str:
         return without_folders(redact(text))
 
-    sections = [
-        _Section(name, public(failures.get(name, "")), report=f"{quote(name)}/report.html" * has_report)
-        for name in names
-        for has_report in [(out / name / "report.html").exists()]
-    ]
+    reports = {name: f"{quote(name)}/report.html" for name in names if (out / name / "report.html").exists()}
+    sections = [_Section(name, public(failures.get(name, "")), report=reports.get(name, "")) for name in names]
     texts = {
         "title": config.title,
         "notes": list(map(public, config.notes)),
@@ -97,5 +96,6 @@ def write_index(out: StorePath, batch: Batch, results: dict[str, Any], failures:
             is_drawn = len(sections) <= _MOST_FIGURES or result.run["command"] not in commands
             sections[index] = _described(section, result, with_figure=is_drawn)
             commands.add(result.run["command"])
+    state *= all(section.is_whole for section in sections)  # The next run tries again.
     page = TEMPLATES.get_template(INDEX).render(sections=sections, state=state, version=VERSION, **texts)
     ledger.write({INDEX: page.encode()})

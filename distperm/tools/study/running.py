@@ -19,9 +19,10 @@ from distperm.store.provenance import Listing, digest
 from distperm.tools.config import Batch, check_config, load_config
 from distperm.tools.options import StudyOptions
 from distperm.tools.study.archive import unpack
+from distperm.tools.study.enrichment import add_enrichment
 from distperm.tools.study.profiles import Download, read_download
 from distperm.tools.study.side_by_side import StudyRun
-from distperm.tools.study.steps import GROUPS, Steps, add_enrichment, plan_steps
+from distperm.tools.study.steps import GROUPS, Steps, plan_steps
 from distperm.tools.study.survey import Survey
 from distperm.urls import public_name
 from distperm.version import VERSION
@@ -67,7 +68,7 @@ def run_study(options: StudyOptions, narrator: Narrator) -> dict[str, Any]:
         for name, reason in steps.skipped.items():
             narrator.say(f"Skipped {name}: {reason}")
         if options.dry_run:
-            narrator.say(f"== {CONFIG} ==\n{steps.text(out).decode()}")
+            narrator.say(f"== {CONFIG} ==\n{steps.text(home).decode()}")
         else:
             if record.exists() and running.has_only_bad_input:  # Such as a lack of --overwrite: the old page stays.
                 running.raise_failures(batch)

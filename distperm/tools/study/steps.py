@@ -33,7 +33,6 @@ _HEADER = """\
 # Start it with `distperm run`, and add --overwrite after changing an analysis.
 """
 _FEWEST_NORMALS, _FAINT_IN = 10, 0.9
-_MOST_HOTSPOTS, _MOST_SUBTYPES = 3, 6
 _TRANS_SHUFFLES = 200
 """The usual 1,000 would take longer than all the other analyses together."""
 _SHUFFLES_WITH_NORMALS = 2000
@@ -86,6 +85,7 @@ def _path(chosen: Expression | Cause) -> str:
 def plan_steps(download: Download, survey: Survey, options: StudyOptions, home: StorePath) -> Steps:
     """Choose the data and the analyses. `home` is where GROUPS will be written."""
     expression = choose_expression(download, survey)
+    survey.check_annotation(expression.matrix)
     patients = read_patients(download, survey, expression.matrix.samples)
     found = {
         kind: choose_cause(kind, download, survey, expression.matrix, patients.tumours)
@@ -152,7 +152,7 @@ def _add_cis_and_trans(
         add("trans", {"copy_number": causes["copy_number"]}, permutations=_TRANS_SHUFFLES)
         steps.notes.append(
             f"trans takes {_TRANS_SHUFFLES} shuffles, so its least p is {1 / (_TRANS_SHUFFLES + 1):.3f}. For a paper, "
-            "raise its `permutations` in the config."
+            "raise its permutations in the config."
         )
     else:
         steps.skip("trans", f"It needs gene positions, and so do the focal peaks of cis. {positions}")
@@ -180,7 +180,7 @@ def _add_outliers(
     steps.notes.append(
         f"The tumours are also compared with {counted(len(normals), 'normal')}"
         + (f", from {apart.profile.title}." if apart else ".")
-        + f" That takes {_SHUFFLES_WITH_NORMALS:,} shuffles; for smaller p-values, remove its `method` from the config."
+        + f" That takes {_SHUFFLES_WITH_NORMALS:,} shuffles; for smaller p-values, remove its method from the config."
     )
     steps.add(
         "outliers-vs-normals" if {"outliers"} & {*steps.analyses, *steps.skipped} else "outliers",
@@ -192,28 +192,5 @@ def _add_outliers(
         method="fixed",
         permutations=_SHUFFLES_WITH_NORMALS,
         # The sheet has chosen the samples, and has no other columns.
-        **dict.fromkeys(steps.defaults.keys() & {"exclude_samples", "strata"}),
+        **dict.fromkeys(sorted(steps.defaults.keys() & {"exclude_samples", "strata"})),
     )
-
-
-def add_enrichment(steps: Steps, results: dict[str, Any], sets: list[str]) -> None:
-    """Ask which pathways go with the first hotspots and with the subtypes, since those are long lists of genes."""
-    if not sets:
-        steps.skip("enrich", "It needs gene sets. Add --sets with a GMT file, such as MSigDB's Hallmark collection.")
-        return
-    steps.defaults["sets"] = [StorePath.of(path).url for path in sets]
-    before = len(steps.analyses)
-    if trans := results.get("trans"):
-        for number, locus in enumerate(trans.hotspots["locus"][:_MOST_HOTSPOTS], 1):
-            steps.add(f"enrich-hotspot-{number}", "enrich", result="trans", locus=str(locus))
-    if subtypes := results.get("subtypes"):
-        classes = subtypes.classes.sort_values("size", ascending=False, kind="stable")["subtype"]
-        # Of two, one is the mirror of the other.
-        for name in sorted(classes[: 1 if len(classes) == 2 else _MOST_SUBTYPES * (len(classes) > 2)]):
-            steps.add(f"enrich-subtype-{name}", "enrich", result="subtypes", subtype=str(name))
-    if len(steps.analyses) > before:
-        return
-    if "cis" in results:
-        steps.add("enrich", "enrich", result="cis")
-    else:
-        steps.skip("enrich", "There is no hotspot, no subtype and no result of cis to find gene sets for.")

@@ -15,7 +15,7 @@ from distperm.data.lazy import LazyMatrix
 from distperm.data.loader import Loader
 from distperm.data.parsed import ParsedInputs
 from distperm.data.summary import summarise
-from distperm.errors import InputError
+from distperm.errors import InputError, examples
 from distperm.inputs.genes.annotation import Annotation, read_annotation
 from distperm.inputs.samples.ids import match_samples
 from distperm.inputs.segments.scales import segment_scale
@@ -84,6 +84,14 @@ class Survey:
             choose_scale(segment_scale(matrix), summary, profile.title, [])
         suspects = np.array(list(columns))[summary.suspects()].tolist()
         return Cause(profile, matrix, int(np.count_nonzero(summary.n_values)), suspects)
+
+    def check_annotation(self, expression: Matrix) -> None:
+        """Every analysis would refuse one that has none of the genes."""
+        if self.annotation and not self.annotation.describe(expression.genes)[1]:
+            raise InputError(
+                f"{self.annotation.name} has genes such as {examples(self.annotation.genes['gene'][:3])}, and the "
+                f"study {examples(expression.genes['gene'][:3])}. Give an annotation with the study's kind of id."
+            )
 
     def described(self, matrix: Matrix) -> Matrix:
         if self.annotation is None:
