@@ -197,7 +197,7 @@ def test_planted_drivers_come_back_and_are_reported(cli):
     assert firsts["gene"].tolist() == [gene for gene in result.peaks["candidate"] if gene]
     patients = content.tabs["Patients"][-1]
     counts = [name for name, column in patients.columns.items() if column.heading.startswith("Peaks of")]
-    assert patients.rows[counts].sum(axis=None) == result.peaks.query("p_value < 0.05")["n_carriers"].sum()
+    assert patients.rows[counts].to_numpy().sum() == result.peaks.query("p_value < 0.05")["n_carriers"].sum()
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """`trans` against a literal float64 version, MatrixEQTL, and planted answers."""
 
+import io
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,8 @@ from scipy import stats
 import distperm
 from benchmarks.genome_baselines import genome
 from distperm.analyses.trans.tasks import Scanner
+from distperm.errors import InputError
+from distperm.report.chart import Boxes, Points
 from distperm.stats.trans.loci import Loci, fill_gaps
 from distperm.stats.trans.residuals import Model
 from distperm.stats.trans.scan import scan
@@ -255,6 +258,51 @@ def test_r_equals_matrix_eqtl(public):
     np.testing.assert_allclose(pairs["score"][: len(top)], top["r"], rtol=1e-8)
 
 
+def check_the_hotspots_figures(result):
+    (hotspot,), (pairs, counts) = result.hotspots.to_dict("records"), result.chart("map").panels
+    drawn = [gene for mark in pairs.marks if isinstance(mark, Points) for gene in mark.link.ids]
+    assert sorted(drawn) == sorted(result.pairs.query("q_value < 0.05")["gene"])
+    bars, peak = (next(mark for mark in counts.marks if isinstance(mark, kind)) for kind in (Boxes, Points))
+    assert (bars.top.max(), peak.y.item()) == (result.loci["n_genes"].max(), hotspot["n_genes"])
+    assert peak.link == ("hotspot", ["1"])
+
+    copies = result.matrix("copy_number", hotspot["locus"]).iloc[0]
+    locus, targets = result.content().views["hotspot", "1"].charts
+    for chart in locus, result.chart("locus", where=hotspot["locus"]):
+        bars = [mark for mark in chart.panels[1].marks if isinstance(mark, Boxes)]
+        assert {id_: top for mark in bars for id_, top in zip(mark.link.ids, mark.top, strict=True)} == dict(copies)
+    target = result.targets["gene"][0]
+    expression, (line, *points) = result.matrix("expression", target).iloc[0], targets.panels[0].marks
+    assert targets.panels[0].title == f"{target}\nr {result.targets['score'][0]:.2f}"
+    assert line.y == pytest.approx(np.polyval(np.polyfit(copies, expression, 1), line.x))
+    for mark in points:
+        assert (mark.x.tolist(), mark.y.tolist()) == (
+            copies[mark.link.ids].tolist(),
+            expression[mark.link.ids].tolist(),
+        )
+
+
+def test_a_result_with_no_hit_has_a_page_and_figures():
+    expression, copy_number, genes = cohort(110, targets=0)
+    awkward = {expression.index[0]: "<script>$x^$"}
+    expression.iloc[1] = 0
+    frames = expression.rename(awkward), copy_number.rename(awkward), genes.replace({"gene": awkward})
+    result = run(*frames, permutations=3)
+    content = result.content()
+    assert (list(content.tabs), content.views) == (["Overview", "Genes", "Pairs", "Patients", "Checks"], {})
+    assert result.chart("map").panels[0].marks[-1].texts == ["No pair has q < 0.05."]
+    assert all(words not in result.report() for words in ("called a hotspot", "<script>$x"))
+    first, flat = result.chart("genes", genes=["<script>$x^$", expression.index[1]]).panels
+    best = result.genes.set_index("gene").loc["<script>$x^$"]
+    drawn = np.concatenate([mark.x for mark in first.marks if isinstance(mark, Points)])
+    assert sorted(drawn) == sorted(result.matrix("copy_number", best["locus_row"]).iloc[0])
+    assert flat.title.endswith("not tested")
+    for figure in result.plot("map"), result.plot_gene("<script>$x^$"), result.plot("locus", where="chr2"):
+        figure.savefig(io.BytesIO(), dpi=30)
+    with pytest.raises(InputError, match="no hotspot 1"):
+        result.chart("targets")
+
+
 def test_the_simulated_hotspot_comes_back_with_its_gene_set(cli):
     cli("simulate --genes 880 --out .")
     said = cli(
@@ -264,6 +312,9 @@ def test_the_simulated_hotspot_comes_back_with_its_gene_set(cli):
     assert result.hotspots["locus_row"].tolist() == [result.locus_row(known["hotspot"].idxmax())]
     assert result.hotspots["top_targets"][0].split(",")[0] in said.split("Hotspots")[1]
     assert known["hotspot_target"][result.pairs.query("q_value < 0.05")["gene"]].mean() >= 0.9
-    assert "largest sum of r²" in Path("out/report.html").read_text()
+    page = Path("out/report.html").read_text()
+    assert all(words in page for words in ("largest sum of r²", "880 genes in 80 of 120 samples", "by the overlap"))
+    assert "at their minimum" not in page
+    check_the_hotspots_figures(result)
     sets = distperm.enrich("out", sets="gene_sets.gmt", permutations=200, workers=1, quiet=True).sets
     assert (sets["set"][0], sets["score"][0] < 0) == ("HOTSPOT_TARGETS", True)

@@ -32,7 +32,7 @@ def trend_lines(x: np.ndarray, y: np.ndarray, slopes: np.ndarray | None = None) 
 
 
 def _panel(result: Result, cause: str, is_partial: pd.Series) -> GenePanel:
-    tests = result.rows_of(cause).set_index("row")
+    tests = result.rows_of(cause)[["row", "score", "slope", "q_value", "status", "log10_p", "method"]].set_index("row")
     slopes = tests["slope"].where(tests["q_value"] < HIT_Q)
 
     def read(rows: np.ndarray, expression: np.ndarray) -> Scatter:
@@ -41,11 +41,12 @@ def _panel(result: Result, cause: str, is_partial: pd.Series) -> GenePanel:
         return Scatter(values, grouping(cause, values).codes, trend)
 
     def describe(rows: np.ndarray) -> list[str]:
-        own = tests.loc[rows, ["score", "status", "log10_p", "method"]]
-        each = zip(is_partial.loc[rows].tolist(), own["score"].tolist(), charts.verdicts(own), strict=True)
-        words = [f"{'partial ' * partial}r {r:.2f}, {p}" for partial, r, p in each]
-        untested = np.where(own["status"] == "unmatched", "not in that file", "not tested")
-        return list(np.where(own["status"] == "ok", words, untested).tolist())
+        own = tests.loc[rows]
+        words = np.where(own["status"] == "unmatched", "not in that file", "not tested").astype(object)
+        own = own[is_tested := (own["status"] == "ok").to_numpy()]
+        each = zip(is_partial.loc[own.index].tolist(), own["score"].tolist(), charts.verdicts(own), strict=True)
+        words[is_tested] = [f"{'partial ' * partial}r {r:.2f}, {p}" for partial, r, p in each]
+        return list(words)
 
     return GenePanel(axis_of(result, cause), grouping(cause, np.empty(0)).groups, read, describe)
 
@@ -83,7 +84,8 @@ def _against(result: Result, plots: GenePlots | None, chosen: pd.DataFrame, caus
 
 def _moved_by_several(result: Result) -> pd.DataFrame:
     """Give the genes whose second cause is the surest. The top of the joint list mostly repeats the first cause's."""
-    tests = result.genes[(result.genes["status"] == "ok") & (result.genes["cause"] != JOINT)].sort_values("log10_p")
+    is_test = (result.genes["status"] == "ok") & (result.genes["cause"] != JOINT)
+    tests = result.genes.loc[is_test, ["row", "log10_p"]].sort_values("log10_p")
     seconds = tests[tests.groupby("row").cumcount() == 1]
     return (seconds if len(seconds) else tests).head(_MOST_WITH_SEVERAL)
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import isotonic_regression
 
 from distperm.analyses.cis.peak_views import peak_names, peaks_of, place_names
 from distperm.comparison import charts, genome_charts
@@ -24,7 +23,8 @@ _LEVEL_LABELS, _LEVEL_CANDIDATES = 7, 3
 def _spaced(x: np.ndarray, gap: float, end: float) -> np.ndarray:
     """Move ascending places as little as keeps them `gap` apart within 0..end."""
     steps = gap * np.arange(len(x))
-    return np.asarray(isotonic_regression(x - steps).x.clip(gap / 2, end - gap * (len(x) - 0.5)) + steps)
+    rightwards, leftwards = np.maximum.accumulate(x - steps), np.minimum.accumulate((x - steps)[::-1])[::-1]
+    return np.asarray(((rightwards + leftwards) / 2).clip(gap / 2, end - gap * (len(x) - 0.5)) + steps)
 
 
 def _summits(result: Result, genes: pd.DataFrame) -> pd.DataFrame:

@@ -58,17 +58,18 @@ def _carriers(tracks: LocusTracks, x: Axis, title: str) -> Panel:
 
 def _genes(tracks: LocusTracks, named: pd.DataFrame, x: Axis) -> Panel:
     """Draw every gene in place, with a line to its name if it has one. The y axis counts inches down."""
-    genes, names = tracks.genes, list(map(shortened, named["name"]))
+    assert x.limits
+    genes, names, is_inside = tracks.genes, list(map(shortened, named["name"])), named["in_focus"].to_numpy()
+    left, right = (genes[edge].to_numpy() / _MB for edge in ("start", "end"))
+    middles = ((left + right) / 2).clip(*x.limits)[named["order"]]
+    paths = np.column_stack([middles, middles, named["x"], middles * np.nan])
     marks: list[Mark] = []
     for in_focus, colour, line in (False, GREY, "#d5dade"), (True, INK, FAINT):
-        own, joined = genes[genes["in_focus"] == in_focus], named[named["in_focus"] == in_focus]
-        if len(own):
-            link = Link("gene", own["name"])
-            marks.append(Boxes(own["start"] / _MB, own["end"] / _MB, 0.02, 0.12, colour, colour=colour, link=link))
-        middle = np.clip((joined["start"] + joined["end"]).to_numpy() / 2 / _MB, *x.limits or ())
-        path = np.column_stack([middle, middle, joined["x"], np.full(len(joined), np.nan)]).ravel()
-        marks.append(Lines(path, np.tile([0.12, 0.17, 0.5, np.nan], len(joined)), 0.5, colour=line))
-    colours = np.select([named["is_chosen"], named["in_focus"]], [RED, INK], "#8d98a2")
+        if (own := genes["in_focus"].to_numpy() == in_focus).any():
+            link, joined = Link("gene", genes["name"].to_numpy()[own]), paths[is_inside == in_focus]
+            marks.append(Boxes(left[own], right[own], 0.02, 0.12, colour, colour=colour, link=link))
+            marks.append(Lines(joined.ravel(), np.tile([0.12, 0.17, 0.5, np.nan], len(joined)), 0.5, colour=line))
+    colours = np.select([named["is_chosen"], is_inside], [RED, INK], "#7b8792")
     size, link = 6 if len(named) > 45 else 7, Link("gene", named["name"])
     marks.append(Labels(named["x"], 0.5, names, "below", upright=True, size=size, colour=colours, link=link))
     height = 0.56 + 0.7 * size / 72 * max(map(len, names))
@@ -77,17 +78,19 @@ def _genes(tracks: LocusTracks, named: pd.DataFrame, x: Axis) -> Panel:
 
 def _correlations(tracks: LocusTracks, named: pd.DataFrame, x: Axis) -> Panel:
     assert x.limits
-    step, r = (x.limits[1] - x.limits[0]) / len(named), named["score"].astype(float)
-    follows, half = (named["q_value"].astype(float) < HIT_Q) & (r > 0), step * min(0.35, len(named) / 60)
+    at, r, q = (named[name].to_numpy(float) for name in ("x", "score", "q_value"))
+    step, follows = (x.limits[1] - x.limits[0]) / len(named), (q < HIT_Q) & (r > 0)
+    half = step * min(0.35, len(named) / 60)
+    tips = np.array([f"r {score:.2f}, {p}" for score, p in zip(r, charts.verdicts(named), strict=True)])
     marks: list[Mark] = [Rule("y", 0, False, colour=INK)]
-    if tracks.place.focus != tracks.place.window and len(inside := named["x"][named["in_focus"]]):
+    if tracks.place.focus != tracks.place.window and len(inside := at[named["in_focus"]]):
         marks.append(Shading(inside.min() - step / 2, inside.max() + step / 2))
     for mask, colour, name in (follows, INK, f"follows its copy number (q < {HIT_Q})"), (~follows, GREY, "does not"):
-        if len(own := named[mask & r.notna()]):
-            tips = [f"r {score:.2f}, {p}" for score, p in zip(own["score"], charts.verdicts(own), strict=True)]
-            style = {"colour": colour, "name": name, "tips": tips, "link": Link("gene", own["name"])}
-            marks.append(Boxes(own["x"] - half, own["x"] + half, 0, own["score"], **style))
-    return Panel(marks, x, Axis("r with expression", (min(r.fillna(0).min() * 1.1, -0.02), 1)), height=1)
+        if (own := mask & ~np.isnan(r)).any():
+            style = {"colour": colour, "name": name, "tips": tips[own]}
+            link = Link("gene", named["name"].to_numpy()[own])
+            marks.append(Boxes(at[own] - half, at[own] + half, 0, r[own], link=link, **style))
+    return Panel(marks, x, Axis("r with expression", (np.nanmin([*1.1 * r, -0.02]), 1)), height=1)
 
 
 def locus_chart(result: Result, tracks: LocusTracks, label: Sequence[str] | None = None) -> Chart:

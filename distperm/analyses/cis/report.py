@@ -1,7 +1,9 @@
 """The report of `cis`."""
 
 from copy import copy
+from functools import cache
 from math import prod
+from typing import Any, cast
 
 import pandas as pd
 
@@ -32,10 +34,11 @@ _REASONS = page.REASONS | {
 
 
 def in_memory(result: Result) -> Result:
-    """Give a copy that holds its smaller arrays, since a page takes rows from them many times."""
-    held = copy(result)
+    """Give a copy that holds its smaller arrays and its rankings, since a page takes rows from them many times."""
+    held: Any = copy(result)
+    held.genome, held.rows_of, held.ranked = result.genome, cache(result.rows_of), cache(held.ranked)
     held.arrays = {name: a[...] if prod(a.shape) <= _MOST_HELD_CELLS else a for name, a in result.arrays.items()}
-    return held
+    return cast(Result, held)
 
 
 def _checks(result: Result) -> SampleChecks:

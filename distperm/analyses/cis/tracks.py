@@ -16,6 +16,9 @@ from distperm.errors import InputError, examples
 from distperm.runs.gene_rows import find_rows
 
 _FLANK_GENES, _MOST_SAMPLES = 15, 40
+_COLUMNS = (
+    "row gene symbol chromosome start status score log10_p method q_value focal_gain focal_loss peak peak_rank"
+).split()
 
 
 class Place(NamedTuple):
@@ -52,7 +55,8 @@ class Loci:
     def of(cls, result: Result) -> "Loci":
         peaks_of(result)
         assert result.genome
-        tests = result.rows_of("copy_number").sort_values("row").reset_index(drop=True)
+        tests = result.rows_of("copy_number")
+        tests = tests[tests.columns.intersection(_COLUMNS)].sort_values("row").reset_index(drop=True)
         return cls(result, result.genome, tests.assign(name=gene_names(tests)))
 
     def find(self, where: int | str | None) -> Place:

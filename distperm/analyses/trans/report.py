@@ -1,90 +1,89 @@
-"""The report of `trans`, with its methods paragraph."""
+"""The report of `trans`."""
 
-import pandas as pd
-from matplotlib.figure import Figure
+import numpy as np
 
-from distperm.analyses.cis.scales import treatment
-from distperm.analyses.trans import figures
-from distperm.analyses.trans.views import hotspots_in_brief
-from distperm.comparison.figures import p_values, sample_panels
-from distperm.comparison.methods import describe_preparation
+from distperm.analyses.cis.report import in_memory
+from distperm.analyses.trans import figures, page_tables
+from distperm.analyses.trans.locus_figures import genome_map, locus, locus_chart
+from distperm.analyses.trans.methods import describe_methods
+from distperm.analyses.trans.views import hotspot_names
+from distperm.comparison import charts, page
+from distperm.comparison.patients import SampleChecks
+from distperm.comparison.regions import HIT_Q
 from distperm.comparison.result import Result
-from distperm.comparison.sections import REASONS
-from distperm.report.page import Report, Section, figure_section, table_section
-from distperm.stats.correlation.catalog import CORRELATIONS
-from distperm.stats.trans.scan import NOMINAL_P
+from distperm.narration import counted
+from distperm.report.content import Block, Column, Content, Excerpt, View
+from distperm.report.explorer import Report
+from distperm.report.gene_plots import GenePlots
 
-_MOST_ROWS = 100_000
-_GENE_COLUMNS = "rank gene symbol chromosome locus locus_chromosome score p_value q_value status".split()
-_REASONS = REASONS | {
-    "too_few_samples": "missing in over half of the samples",
-    "too_sparse": "at its minimum in over half of the samples",
-    "unmatched": "no position, or no locus on another chromosome",
-    "collinear": "determined by what is regressed out",
-}
-_ADJUSTED = {
-    "cis": "the gene's own copy number",
-    "instability": "the sample's instability (the normal score of its mean absolute deviation from the loci's medians)",
-}
+_TOP_HOTSPOTS = 10
 
 
-def _samples(result: Result) -> Figure:
-    """Each sample's expression (median, quartiles, 1% to 99%). A broken sample stands apart."""
-    return sample_panels(result, ["expression"], None)
+def _checks(result: Result) -> SampleChecks:
+    return SampleChecks.of(result, {"expression": page.expression_title(result)})
 
 
-def _sections(result: Result) -> list[Section]:
-    sections = [figure_section("Loci and the genes that follow them", figures.genome_map, result)]
+def _cautions(result: Result) -> list[str]:
+    options, sentences = result.run["options"], page.cautions(result, page_tables.REASONS)
+    shuffles = counted(options["permutations"], "shuffle")
+    if (least := 1 / (options["permutations"] + 1)) < HIT_Q:
+        sentences.append(f"With {shuffles}, no p can be below {least:.2g}.")
+    if "cis" not in options["adjust"]:
+        sentences.append("A gene's own copy number was not allowed for, and it can look like a distant effect.")
+    if "instability" not in options["adjust"]:
+        sentences.append("Unstable tumours differ at every locus, and this was not allowed for.")
     if len(result.tables["hotspots"]):
-        caption = (
-            "Each is found after those above it are regressed out. `up` counts the targets that rise with its copy "
-            "number, and targets.tsv lists them all. A peak marks a region; it need not be the gene that acts."
+        sentences.append(
+            "A hotspot is an association: a subtype, or the share of normal cells, can move both a locus and many "
+            "genes. Its peak marks a wide region, and need not be the gene that acts."
         )
-        sections.append(Section("Hotspots", caption, table=hotspots_in_brief(result.tables["hotspots"])))
-    genes = result.genes[[name for name in _GENE_COLUMNS if name in result.genes]].head(_MOST_ROWS)
-    fates = [(count, status, _REASONS[status]) for status, count in result.run["counts"]["status"].items()]
-    return [
-        *sections,
-        table_section("Genes", genes, "Each gene's best locus. Click a heading to sort. The full table is genes.tsv."),
-        figure_section("The top genes", figures.genes, result),
-        figure_section("P-values", p_values, result),
-        figure_section("Samples", _samples, result),
-        Section("What was tested", table=pd.DataFrame(fates, columns=["genes", "status", "meaning"])),
-    ]
+    if (result.ranked()["q_value"] < HIT_Q).any():
+        sentences.append("A pseudogene that shares reads with its parent gene seems to follow the parent's locus.")
+    return sentences
 
 
-def _methods(result: Result) -> list[str]:
-    options, counts = result.run["options"], result.run["counts"]
-    sentences = [describe_preparation(options, "", "Expression")]
-    if any(options[f"copy_number_{step}"] for step in ("preprocess", "reference", "quality_mask")):
-        sentences.append(describe_preparation(options, "copy_number_", "Copy-number"))
-    sentences += [
-        f"Copy number was given as {treatment(result.run['copy_number_scale'])}. Neighbouring genes with the same "
-        f"values formed one locus, which gave {counts['loci']:,} loci.",
-        f"Gaps in copy number ({counts['copy_number_gaps']:,}) took the sample's nearest value on the chromosome."
-        * bool(counts["copy_number_gaps"]),
-        f"Missing expression values ({counts['expression_gaps']:,}) were set to the gene's middle."
-        * bool(counts["expression_gaps"]),
-        "Genes that were missing, or at their minimum, in over half of the samples were left out.",
-        f"In {counts['samples']:,} samples, each of {len(result.ranked()):,} genes was scored against every locus on "
-        f"the other chromosomes by {CORRELATIONS[options['statistic']].words}.",
-    ]
-    given = [*(_ADJUSTED[name] for name in options["adjust"] if name != "none"), *options["covariates"]]
-    if given:
-        sentences.append(f"Regressed out of both sides, and again after each shuffle, were {', '.join(given)}.")
-    if options["strata"]:
-        sentences.append(f"Values were centred, and shuffled, within the strata of {options['strata']}.")
-    sentences.append(
-        f"The loci's samples were shuffled {options['permutations']:,} times (seed {options['seed']}), alike for all "
-        "genes. A gene's largest |r| was compared with its own in the shuffles. For genes, and for the best locus per "
-        "gene and chromosome, the false discovery rate at a threshold was the mean shuffled count past it over the "
-        f"observed count. A locus's count of genes at a nominal two-sided p < {NOMINAL_P} was compared with each "
-        "shuffle's largest count. Of the loci with p < 0.05, the one with the largest sum of r² over those genes was "
-        "called a hotspot and regressed out, and the scan was repeated until none was left."
-    )
-    return list(filter(None, sentences))
+def _views(result: Result, plots: GenePlots, values: np.ndarray) -> dict[tuple[str, str], View]:
+    hotspots, views = result.tables["hotspots"], {}
+    for hotspot, name, own in zip(hotspots.to_dict("records"), hotspot_names(hotspots), values, strict=True):
+        number, count, rising = hotspot["hotspot"], hotspot["n_genes"], hotspot["n_up"]
+        text = (
+            f"Its copy number goes with {counted(count, 'gene')} on other chromosomes: {rising:,} rising with it and "
+            f"{count - rising:,} falling. Genes move in groups, so it takes {result.run['hotspot_count']:,} to "
+            f"reach p < {HIT_Q}."
+        )
+        drawn = [locus_chart(result, hotspot["locus_row"], own), figures.targets_chart(result, plots, number)]
+        views["hotspot", str(number)] = View(f"Hotspot {number}: {name}", drawn, text)
+    return views
 
 
-REPORT = Report(
-    {"map": figures.genome_map, "genes": figures.genes, "p-values": p_values, "samples": _samples}, _sections, _methods
-)
+def _content(result: Result) -> Content:
+    result = in_memory(result)
+    checks, plots, genes = _checks(result), figures.gene_plots(result), page_tables.genes(result)
+    top = [page.top_genes(result, genes), page.genes_chart(result, plots, None, None)]
+    tabs: dict[str, list[Block]] = {"Overview": [genome_map(result)], "Genes": [genes]}
+    tabs["Pairs"], views, patients = [page_tables.pairs(result)], dict[tuple[str, str], View](), list[Block]()
+    if len(found := result.tables["hotspots"]):
+        hotspots = page_tables.hotspots(result)
+        values = page.rows_reader(result, "copy_number")(found["locus_row"].to_numpy(int))
+        rows = hotspots.rows.head(_TOP_HOTSPOTS).drop(columns=["genes", "start", "end"])
+        tabs["Overview"].append(Excerpt("The hotspots", hotspots, rows))
+        tabs["Hotspots"] = [hotspots, page_tables.targets(result)]
+        views, patients = _views(result, plots, values), [page_tables.copy_numbers(result, values)]
+    tabs["Overview"] += top
+    instability = Column("Instability", "How much of the genome is changed, by rank: 0 is typical, and 2 very much.")
+    tabs["Patients"] = [checks.table({instability: result.array("instability")[:].round(2)}), *patients]
+    fates = page.fates(result, page_tables.REASONS, dict.fromkeys(result.layers, "Genes"))
+    tabs["Checks"] = [checks.chart(), charts.p_values(result, title="The genes' p-values"), fates]
+    facts = page.facts(result) | {"loci": f"{len(result.tables['loci']):,}", f"hotspots (p < {HIT_Q})": f"{len(found)}"}
+    return Content(facts, [*checks.cautions(), *_cautions(result)], tabs, views, plots)
+
+
+FIGURES = {
+    "map": genome_map,
+    "genes": figures.genes,
+    "locus": locus,
+    "targets": figures.targets,
+    "samples": lambda result: _checks(result).chart(),
+    "p-values": lambda result, statistic=None: charts.p_values(result, statistic),
+}
+REPORT = Report(FIGURES, _content, describe_methods)

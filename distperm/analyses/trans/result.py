@@ -16,7 +16,7 @@ from distperm.runs.gene_rows import find_rows
 from distperm.runs.tested import Tested
 
 if TYPE_CHECKING:
-    from distperm.report.page import Report
+    from distperm.report.explorer import Report
 
 _TOP_GENES = 10
 
@@ -152,6 +152,6 @@ class Trans(Result):
         return [*super()._details(), title, hotspots_in_brief(self.hotspots).to_string(index=False), ""]
 
     def _report(self) -> "Report":
-        from distperm.analyses.trans.report import REPORT  # Matplotlib is slow to load.
+        from distperm.analyses.trans.report import REPORT
 
         return REPORT

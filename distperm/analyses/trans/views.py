@@ -1,8 +1,25 @@
-"""The hotspots as the summary and the report show them."""
+"""The loci and hotspots as the summary and the report show them."""
 
 import pandas as pd
 
+from distperm.comparison.result import Result
+from distperm.errors import InputError
+
 _SHOWN_TARGETS = 5
+
+
+def locus_names(loci: pd.DataFrame) -> list[str]:
+    """Name each locus by its chromosome and its first gene."""
+    places = zip(loci["chromosome"].tolist(), loci["genes"].tolist(), strict=True)
+    return [f"chr{chromosome} ({genes.partition(',')[0]})" for chromosome, genes in places]
+
+
+def hotspot_row(result: Result, number: int) -> int:
+    """Give the row of a hotspot's peak among the loci."""
+    hotspots = result.tables["hotspots"]
+    if not 1 <= number <= len(hotspots):
+        raise InputError(f"This result has no hotspot {number}: it has {len(hotspots)}.")
+    return int(hotspots["locus_row"][number - 1])
 
 
 def hotspot_names(hotspots: pd.DataFrame) -> list[str]:
