@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from distperm.analyses.assign.result import REASONS, Assigned
+from distperm.analyses.assign.reasons import REASONS
 from distperm.analyses.subtypes import page_tables
 from distperm.analyses.subtypes.methods import describe_patients
 from distperm.analyses.subtypes.mixture_charts import point_size
@@ -14,6 +14,7 @@ from distperm.report.chart import Axis, Chart, Mark, Panel, Points
 from distperm.report.content import Block, Column, Content, Excerpt, Table, View
 from distperm.report.explorer import Report
 from distperm.report.style import INK
+from distperm.runs.result import BaseResult
 
 _SURE, _TOP = 0.95, 10
 _CLASSES = {
@@ -24,8 +25,8 @@ _CLASSES = {
 }
 
 
-def components(result: Assigned) -> Chart:
-    cohort, scores, subtypes = result.tables["cohort"], result.tables["scores"], result.samples["subtype"]
+def components(result: BaseResult) -> Chart:
+    cohort, scores, subtypes = result.tables["cohort"], result.tables["scores"], result.tables["samples"]["subtype"]
     # With one component, the second axis only spreads the points.
     old, new = (np.asarray(table.get("PC2", np.linspace(0, 1, len(table)))) for table in (cohort, scores))
     colours, is_placed, marks = class_colours(result), scores["PC1"].notna(), list[Mark]()
@@ -44,7 +45,7 @@ def components(result: Assigned) -> Chart:
     return Chart("The classes", caption, [Panel(marks, Axis("Component 1"), y, height=2.8)], width=4.8)
 
 
-def _sample_table(result: Assigned) -> Table:
+def _sample_table(result: BaseResult) -> Table:
     columns = {
         "sample": PATIENT,
         "subtype": page_tables.CLASS._replace(meaning="The class that it was given, if any."),
@@ -53,11 +54,13 @@ def _sample_table(result: Assigned) -> Table:
         "distance": Column("Distance", "To the nearest class, in that class's standard deviations."),
         "n_genes": Column("Genes", "The model's genes for which it has a value."),
     }
-    return Table("Patients", result.samples, columns, "Each new sample's class, or why it has none.", "samples.tsv")
+    return Table(
+        "Patients", result.tables["samples"], columns, "Each new sample's class, or why it has none.", "samples.tsv"
+    )
 
 
-def _cautions(result: Assigned) -> list[str]:
-    counts, assigned = result.run["counts"], result.samples.dropna(subset="subtype")
+def _cautions(result: BaseResult) -> list[str]:
+    counts, assigned = result.run["counts"], result.tables["samples"].dropna(subset="subtype")
     blurred = ", ".join(sorted(set(assigned["subtype"][~assigned["distinct"]])))
     unsure, lacking = (
         int((assigned.filter(like="membership_").max(axis=1) < _SURE).sum()),
@@ -72,9 +75,11 @@ def _cautions(result: Assigned) -> list[str]:
     ]
 
 
-def _content(result: Assigned) -> Content:
+def _content(result: BaseResult) -> Content:
     counts, samples, classes = result.run["counts"], _sample_table(result), pd.DataFrame(result.run["classes"])
-    classes["new"] = result.samples["subtype"].value_counts().reindex(classes["subtype"], fill_value=0).to_numpy(int)
+    classes["new"] = (
+        result.tables["samples"]["subtype"].value_counts().reindex(classes["subtype"], fill_value=0).to_numpy(int)
+    )
     views = {
         ("class", name): View(
             f"Class {name}", text="Its markers come from the model's cohort, and its patients are new."
@@ -99,7 +104,7 @@ def _content(result: Assigned) -> Content:
     return Content(facts, _cautions(result), tabs, views)
 
 
-def _methods(result: Assigned) -> list[str]:
+def _methods(result: BaseResult) -> list[str]:
     steps, counts = ", ".join(result.run["steps"]), result.run["counts"]
     return [
         describe_patients(result.run["options"], counts["samples"]),

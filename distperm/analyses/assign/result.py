@@ -4,18 +4,13 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from distperm.analyses.assign.reasons import REASONS
 from distperm.errors import examples
 from distperm.narration import counted
 from distperm.runs.result import BaseResult
 
 if TYPE_CHECKING:
     from distperm.report.explorer import Report
-
-REASONS = {
-    "too_few_genes": "with values for under half of the model's genes",
-    "other_scale": "on another scale than the model's cohort (give the same units, before any preprocessing)",
-    "far": "far from every class",
-}
 
 
 class Assigned(BaseResult):

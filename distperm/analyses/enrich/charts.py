@@ -2,11 +2,11 @@
 
 import textwrap
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from distperm.analyses.enrich.result import Enriched
 from distperm.comparison.regions import HIT_Q
 from distperm.errors import InputError
 from distperm.report.chart import Axis, Boxes, Chart, Labels, Lines, Link, Mark, Panel, Points, Rule, segments
@@ -26,7 +26,7 @@ def _wrapped(name: str, width: int) -> str:
     return "\n".join(textwrap.wrap(name.replace("_", " "), width, max_lines=_MOST_LINES, placeholder="…"))
 
 
-def top_sets(result: Enriched) -> Chart:
+def top_sets(result: Any) -> Chart:
     top = result.top().sort_values("score", ascending=False)
     names, score, is_hit = top["set"].to_numpy(), top["score"].to_numpy(), top["q_value"].to_numpy() < HIT_Q
     labels, q = [_wrapped(name, 40) for name in names], np.array([f"q = {q:.2g}" for q in top["q_value"]])
@@ -62,21 +62,38 @@ def running_sum(ranking: pd.DataFrame, places: np.ndarray, is_up: bool, title: s
     low, high = min(walk.before.min(), 0), max(walk.after.max(), 0)
     floor, ceiling = padded([low, high], 0.2, 0.06)
     top, link = floor + 0.13 * (high - low), Link("gene", ranking["gene"].to_numpy()[places])
+    tips = [f"r = {r:.2f}" for r in ranking["score"].to_numpy()[places]]
     marks = [
         Rule("y", 0),
         Lines(np.r_[0, np.repeat(x, 2), count], np.r_[0, np.column_stack(walk).ravel(), 0], colour=colour),
         segments(x, floor, x, top, colour=GREY, width=0.5),
         segments(x[leading], floor, x[leading], top, width=0.5),
-        Points(x, (floor + top) / 2, opacity=0, link=link),  # A line cannot be clicked.
+        Points(x, (floor + top) / 2, opacity=0, link=link, tips=tips),  # A line cannot be clicked.
         Points([x[leading][-1]], [es], 3, tips=[f"Enrichment score: {es:.2f}"]),
     ]
     across = Axis("Genes, from high r to low", (0, count + 1), [1, count], ["1", f"{count:,}"])
     return Panel(marks, across, Axis("Running sum", (floor, ceiling)), title, height)
 
 
-def running_sums(result: Enriched, sets: str | Sequence[str] | None = None) -> Chart:
-    names = result.top(_MOST_ACROSS)["set"].tolist() if sets is None else [sets] if isinstance(sets, str) else sets
-    if not len(names):
+def _rejoined(pieces: list[str], known: pd.Series) -> list[str]:
+    """The command line cuts its list at commas, which a set's own name can hold."""
+    whole = {tuple(filter(None, map(str.strip, name.split(",")))): name for name in known} | {
+        (name,): name for name in known
+    }
+    names = []
+    while pieces:
+        length = next((length for length in range(len(pieces), 1, -1) if tuple(pieces[:length]) in whole), 1)
+        names.append(whole.get(tuple(pieces[:length]), pieces[0]))
+        pieces = pieces[length:]
+    return names
+
+
+def running_sums(result: Any, sets: str | Sequence[str] | None = None) -> Chart:
+    if sets is None:
+        names = result.top(_MOST_ACROSS)["set"].tolist()
+    else:
+        names = _rejoined([sets] if isinstance(sets, str) else list(sets), result.sets["set"])
+    if not names:
         raise InputError("Name at least one set to draw.")
     columns, table, panels = min(len(names), _MOST_ACROSS), result.sets.set_index("set"), []
     for name in names:

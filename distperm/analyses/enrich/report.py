@@ -1,15 +1,16 @@
 """The report of `enrich`."""
 
+from typing import Any
+
 import numpy as np
 
 from distperm.analyses.enrich.charts import RUNNING_SUM, running_sum, running_sums, top_sets
-from distperm.analyses.enrich.result import Enriched
 from distperm.comparison.regions import HIT_Q
 from distperm.report.chart import Chart
 from distperm.report.content import Block, Column, Content, Excerpt, Table, View
 from distperm.report.explorer import Report
 
-_MOST_DRAWN, _MOST_DRAWN_GENES, _TOP = 300, 30_000, 10
+_MOST_DRAWN, _MOST_DRAWN_GENES, _TOP = 500, 50_000, 10
 _SETS = {
     "set": Column("Set", "Its name in the file of sets.", link="set"),
     "direction": Column("Direction", "Whether its genes go up or down, on average."),
@@ -30,7 +31,7 @@ _GENES = {
 }
 
 
-def _views(result: Enriched) -> tuple[dict[tuple[str, str], View], str]:
+def _views(result: Any) -> tuple[dict[tuple[str, str], View], str]:
     """Give each set's view, and a sentence on which of them have a figure."""
     sets, views = result.sets, {}
     edges = np.r_[0, sets["size"].cumsum()]
@@ -46,7 +47,7 @@ def _views(result: Enriched) -> tuple[dict[tuple[str, str], View], str]:
     return views, limit
 
 
-def _cautions(result: Enriched) -> list[str]:
+def _cautions(result: Any) -> list[str]:
     covariates = ", ".join(result.run["adjusted"]["covariates"])
     expressed = "Here r rises with a gene's level, so sets of highly expressed genes tend to be up."
     return [
@@ -58,7 +59,7 @@ def _cautions(result: Enriched) -> list[str]:
     ]
 
 
-def _content(result: Enriched) -> Content:
+def _content(result: Any) -> Content:
     counts, (views, limit) = result.run["counts"], _views(result)
     rows = result.sets.assign(direction=np.where(result.sets["score"] > 0, "up", "down"))
     sets = Table("Sets and their leading genes", rows, _SETS, f"The surest come first. {limit}", "sets.tsv")
@@ -75,7 +76,7 @@ def _content(result: Enriched) -> Content:
     return Content(facts, _cautions(result), {"Overview": overview, "Sets": [sets], "Genes": [genes]}, views)
 
 
-def _methods(result: Enriched) -> list[str]:
+def _methods(result: Any) -> list[str]:
     run = result.run
     options, counts, adjusted = run["options"], run["counts"], run["adjusted"]
     most = int(result.sets["n_resamples"].max())

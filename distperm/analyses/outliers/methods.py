@@ -1,12 +1,12 @@
 """The methods paragraph of `outliers`."""
 
-from distperm.analyses.outliers.charts import group_names
-from distperm.analyses.outliers.result import Outliers
+from distperm.analyses.outliers.charts import group_names, has_controls
 from distperm.comparison.methods import describe_cohort, describe_preparation, describe_test
 from distperm.comparison.regions import HIT_Q
+from distperm.comparison.result import Result
 
 
-def _without_controls(result: Outliers) -> list[str]:
+def _without_controls(result: Result) -> list[str]:
     options, counts = result.run["options"], result.run["counts"]
     known = ", ".join(filter(None, [options["strata"], *options["covariates"]]))
     return [
@@ -22,7 +22,7 @@ def _without_controls(result: Outliers) -> list[str]:
     ]
 
 
-def _with_controls(result: Outliers) -> list[str]:
+def _with_controls(result: Result) -> list[str]:
     counts, (cases, controls) = result.run["counts"], group_names(result)
     return [
         f"By the column “{result.run['options']['group']}”, {counts['cases']:,} samples ({cases}) were compared with "
@@ -31,6 +31,6 @@ def _with_controls(result: Outliers) -> list[str]:
     ]
 
 
-def methods(result: Outliers) -> list[str]:
-    own = _with_controls if result.has_controls else _without_controls
+def methods(result: Result) -> list[str]:
+    own = _with_controls if has_controls(result) else _without_controls
     return [*describe_cohort(result), describe_preparation(result.run["options"], "", "Expression"), *own(result)]

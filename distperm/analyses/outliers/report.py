@@ -1,18 +1,20 @@
 """The report of `outliers`."""
 
 import shlex
+from collections.abc import Callable
 
 import numpy as np
 
 from distperm.analyses.outliers import charts as own_charts
-from distperm.analyses.outliers.charts import group_names
+from distperm.analyses.outliers.charts import group_names, has_controls
 from distperm.analyses.outliers.methods import methods
 from distperm.analyses.outliers.options import FEWEST_CASES
-from distperm.analyses.outliers.result import Outliers
 from distperm.comparison import charts, genome_charts, page
 from distperm.comparison.genome_charts import PlacedGenes
 from distperm.comparison.patients import PATIENT
 from distperm.comparison.regions import HIT_Q
+from distperm.comparison.result import Result
+from distperm.report.chart import Chart
 from distperm.report.content import Block, Column, Content, Excerpt, Note, Table
 from distperm.report.explorer import Report
 
@@ -21,8 +23,8 @@ _STATISTIC = Column("Statistic", "The way in which the gene was scored; see Meth
 _Z_MEANING = "How many standard deviations it lies from the value expected of that patient."
 
 
-def _gene_columns(result: Outliers) -> dict[str, Column]:
-    if not result.has_controls:
+def _gene_columns(result: Result) -> dict[str, Column]:
+    if not has_controls(result):
         return {
             "direction": Column("Direction", "The side on which it stands out most.", words=charts.SIDES),
             "n_outliers": Column("Outliers", "The patients in whom it is an outlier, on either side."),
@@ -47,9 +49,9 @@ def _gene_columns(result: Outliers) -> dict[str, Column]:
     }
 
 
-def _call_table(result: Outliers) -> Table:
-    controls = group_names(result)[1] if result.has_controls else ""
-    rows = result.calls.head(_MOST_CALLS)
+def _call_table(result: Result) -> Table:
+    controls = group_names(result)[1] if has_controls(result) else ""
+    rows = result.tables["calls"].head(_MOST_CALLS)
     ranks = result.genes[["statistic", "row", "rank"]]
     rows = page.without_repeats(rows.merge(ranks, "left", ["statistic", "row"]))
     columns = {
@@ -65,10 +67,10 @@ def _call_table(result: Outliers) -> Table:
         "rank": Column("Gene's rank", page.RANK.meaning),
     }
     caption = "The patients in whom each hit is an outlier, the furthest first."
-    return Table("Who carries which hit", rows, columns, caption, "calls.tsv", len(result.calls))
+    return Table("Who carries which hit", rows, columns, caption, "calls.tsv", len(result.tables["calls"]))
 
 
-def _against_controls(result: Outliers) -> list[str]:
+def _against_controls(result: Result) -> list[str]:
     options, counts, (cases, controls) = result.run["options"], result.run["counts"], group_names(result)
     sentences = []
     if "lsoss" in result.statistics:
@@ -92,19 +94,19 @@ _ALONE = [
 ]
 
 
-def _content(result: Outliers) -> Content:
+def _content(result: Result) -> Content:
     checks, plots, placed = own_charts.checks(result), own_charts.gene_plots(result), PlacedGenes.of(result)
     table, facts = page.gene_table(result, _gene_columns(result)), page.facts(result)
     overview: list[Block] = [page.genes_chart(result, plots, None, None), page.top_genes(result, table)]
     patients: list[Block] = [own_charts.calls(result)] if (result.ranked()["q_value"] < HIT_Q).any() else []
     if "calls" in result.tables:
         patients.append(calls := _call_table(result))
-        if not result.has_controls and len(calls.rows):
+        if not has_controls(result) and len(calls.rows):
             overview.append(Excerpt("Who carries the top genes", calls, calls.rows.head(_TOP_CALLS)))
     else:
         patients.append(Note("Who carries which hit", "This older result has no such table. Each gene names its own."))
     overview += [own_charts.volcano(result), *([placed.whole()] if placed else [])]
-    if result.has_controls:
+    if has_controls(result):
         counts, (cases, controls) = result.run["counts"], group_names(result)
         facts = {
             f"samples: {counts['cases']:,} {cases}, {counts['controls']:,} {controls}": facts.pop("samples")
@@ -112,19 +114,19 @@ def _content(result: Outliers) -> Content:
         group = Column("Group", f"By the column “{result.run['options']['group']}” of the sample sheet.")
         patients.append(checks.table({group: np.where(result.array("is_case")[:], cases, controls)}))
     else:
-        facts["outlying values"] = f"{len(result.calls):,}"
+        facts["outlying values"] = f"{len(result.tables['calls']):,}"
         patients.append(checks.table())
     cautions = [*page.cautions(result), *checks.cautions()]
-    cautions += _against_controls(result) if result.has_controls else _ALONE
+    cautions += _against_controls(result) if has_controls(result) else _ALONE
     if len(result.statistics) > 1:
         cautions.append(f"The counts and figures are by {result.statistics[0]}. The tables have every statistic.")
-    p_values = page.p_value_checks(result) if result.has_controls else []
+    p_values = page.p_value_checks(result) if has_controls(result) else []
     tabs: dict[str, list[Block]] = {"Overview": overview, "Genes": [table], "Patients": patients}
     tabs["Checks"] = [checks.chart(), *p_values, page.fates(result)]
     return Content(facts, cautions, tabs, gene_plots=plots)
 
 
-_FIGURES = {
+_FIGURES: dict[str, Callable[..., Chart]] = {
     "genes": own_charts.genes,
     "volcano": own_charts.volcano,
     "calls": own_charts.calls,
@@ -132,7 +134,7 @@ _FIGURES = {
     "locus": genome_charts.locus,
     "samples": lambda result: own_charts.checks(result).chart(),
 }
-_OF_PERMUTATIONS = {
+_OF_PERMUTATIONS: dict[str, Callable[..., Chart]] = {
     "p-values": lambda result, statistic=None: charts.p_values(result, statistic),
     "agreement": charts.agreement,
 }

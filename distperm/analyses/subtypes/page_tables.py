@@ -29,7 +29,7 @@ def memberships(result: BaseResult) -> dict[str, Column]:
     return {f"membership_{name}": Column(f"In {name}", meaning.format(name), "percent") for name in names}
 
 
-def class_table(result: BaseResult, rows: pd.DataFrame) -> Table:
+def class_table(result: BaseResult) -> Table:
     chance = (
         "one cloud of patients would look so grouped" if is_mixture(result) else "shuffled calls give such a branch"
     )
@@ -49,7 +49,9 @@ def class_table(result: BaseResult, rows: pd.DataFrame) -> Table:
         "p_gap": Column("p, gap", "For a gap between it and every other class. Distinct needs 0.05 or less.", "p"),
         "p_gaussian": Column("p, continuum", "How often genes that merely move together give such a branch.", "p"),
     }
-    return Table("Classes", rows, columns | tallies, "Click a class for its patients and genes.")
+    return Table(
+        "Classes", pd.DataFrame(result.run["classes"]), columns | tallies, "Click a class for its patients and genes."
+    )
 
 
 def signature_table(result: BaseResult, file: str = "") -> Table:

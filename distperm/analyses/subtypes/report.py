@@ -7,17 +7,17 @@ import pandas as pd
 from distperm.analyses.subtypes import gene_charts, mixture_charts, page_tables, tree_chart
 from distperm.analyses.subtypes.methods import methods
 from distperm.analyses.subtypes.page_tables import is_mixture
-from distperm.analyses.subtypes.result import Subtypes
 from distperm.narration import counted
 from distperm.report.chart import Chart
 from distperm.report.content import Block, Content, Note, Table, View
 from distperm.report.explorer import Report
+from distperm.runs.result import BaseResult
 
 _MOST_DRAWN_BESIDE_A_MIXTURE = 500
 _MOST_DRAWN_SIGNATURES = 12
 
 
-def _facts(result: Subtypes) -> dict[str, str]:
+def _facts(result: BaseResult) -> dict[str, str]:
     counts, classes = result.run["counts"], result.run["classes"]
     facts = {"patients": counts["cases"], "genes used": counts["genes"]}
     facts["class" if len(classes) == 1 else "classes"] = len(classes)
@@ -28,7 +28,7 @@ def _facts(result: Subtypes) -> dict[str, str]:
     return {label: f"{count:,}" for label, count in facts.items()}
 
 
-def _cautions(result: Subtypes) -> list[str]:
+def _cautions(result: BaseResult) -> list[str]:
     classes = result.run["classes"]
     if not classes:
         return ["This does not show that there are no subtypes: small or subtle ones are missed, most in few patients."]
@@ -43,7 +43,7 @@ def _cautions(result: Subtypes) -> list[str]:
     ]
 
 
-def _views(result: Subtypes) -> dict[tuple[str, str], View]:
+def _views(result: BaseResult) -> dict[tuple[str, str], View]:
     views, draw = {}, mixture_charts.markers_of if is_mixture(result) else tree_chart.signature
     for number, found in enumerate(result.run["classes"]):
         name, is_drawn = found["subtype"], number < _MOST_DRAWN_SIGNATURES
@@ -55,9 +55,11 @@ def _views(result: Subtypes) -> dict[tuple[str, str], View]:
     return views
 
 
-def _content(result: Subtypes) -> Content:
+def _content(result: BaseResult) -> Content:
     has_tree, has_values = "calls" in result.arrays, "expression" in result.arrays
-    is_tree_drawn = has_tree and not (is_mixture(result) and len(result.samples) > _MOST_DRAWN_BESIDE_A_MIXTURE)
+    is_tree_drawn = has_tree and not (
+        is_mixture(result) and len(result.tables["samples"]) > _MOST_DRAWN_BESIDE_A_MIXTURE
+    )
     patients, signatures = page_tables.patient_table(result), page_tables.signature_table(result, "signatures.tsv")
     overview: list[Block] = [mixture_charts.components(result)] if "scores" in result.tables else []
     trees: list[Block] = [tree_chart.tree(result)] if is_tree_drawn else []
@@ -65,7 +67,7 @@ def _content(result: Subtypes) -> Content:
         trees = [Note("The tree", "It is too large for this page. Draw it with distperm plot --figure tree.")]
     overview += [] if is_mixture(result) else trees
     if result.run["classes"]:
-        overview.append(page_tables.class_table(result, result.classes))
+        overview.append(page_tables.class_table(result))
     overview += [mixture_charts.markers(result)] if "markers" in result.arrays else []
     overview += [gene_charts.genes(result)] if has_values and len(signatures.rows) else []
     genes: list[Table] = [signatures] if len(signatures.rows) else []

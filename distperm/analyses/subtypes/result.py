@@ -59,7 +59,7 @@ class Subtypes(BaseResult):
             raise InputError("This result holds no expression. Run `subtypes` again, with --out and --overwrite.")
         is_member = self.samples.set_index("sample")["subtype"].isin([subtype])
         return Tested(
-            f"being in the subtype {subtype}, among the cases",
+            f"being in the subtype {subtype}",
             self.tables["tested"],
             self.arrays["expression"],
             is_member.loc[self.arrays["sample"][:].tolist()].to_numpy(),
@@ -70,7 +70,7 @@ class Subtypes(BaseResult):
 
     def question(self) -> str:
         is_mixture = self.run["options"].get("model") == "mixture"
-        return "Do the cases fall into distinct subtypes?" if is_mixture else "Which cases share their outlier genes?"
+        return "Do the patients fall into subtypes?" if is_mixture else "Which patients share their outlier genes?"
 
     def answer(self) -> list[str]:
         selection, *findings = self.run["findings"]

@@ -58,20 +58,21 @@ def describe_class(subtree: pd.Series, samples: pd.DataFrame, shown: pd.DataFram
 
 def mixture_findings(classes: list[dict[str, Any]], p_value: float, markers: pd.DataFrame) -> list[str]:
     if not classes:
-        return [f"No class is significant: co-expression alone can explain how the cases lie (p = {p_value:.2g})."]
+        return [f"No class is significant: co-expression alone can explain how the patients lie (p = {p_value:.2g})."]
 
     def described(found: dict[str, Any]) -> str:
         own = markers[markers["subtype"] == found["subtype"]]
         own = own[own["direction"].isin(own["direction"][:1])].head(3)
         side = "higher" if (own["direction"] == "greater").all() else "lower"
         genes = f", with {side} {examples(gene_names(own))}" if len(own) else ""
-        return f"{found['subtype']} has {counted(found['size'], 'case')}{genes}."
+        return f"{found['subtype']} has {counted(found['size'], 'patient')}{genes}."
 
     distinct, parts = ([found for found in classes if found["distinct"] == wanted] for wanted in (True, False))
     count = counted(len(distinct), "distinct subtype") if distinct else "no distinct subtype"
-    sentences = [f"Found {count}. The cases do not fit one Gaussian (p = {p_value:.2g}).", *map(described, distinct)]
+    grouped = f"The patients are more grouped than co-expression alone explains (p = {p_value:.2g})."
+    sentences = [f"Found {count}. {grouped}", *map(described, distinct)]
     if parts:
-        sizes = ", ".join(f"{found['subtype']} ({counted(found['size'], 'case')})" for found in parts)
+        sizes = ", ".join(f"{found['subtype']} ({counted(found['size'], 'patient')})" for found in parts)
         sentences.append(f"Parts of a continuum, with no clear gap to some other class: {sizes}.")
     return sentences
 
@@ -81,11 +82,11 @@ def findings(classes: list[dict[str, Any]], genes: int) -> list[str]:
         return ["No gene is selected, so there is nothing to cluster."]
     if not classes:
         return [
-            "No class is significant: no group of up to four fifths of the cases shares more outlier genes than "
+            "No class is significant: no group of up to four fifths of the patients shares more outlier genes than "
             "shuffled calls would."
         ]
     sentences = [
-        f"Found {counted(len(classes), 'class')} of cases that share more outlier genes than shuffled calls would."
+        f"Found {counted(len(classes), 'class')} of patients that share more outlier genes than shuffled calls would."
     ]
     for found in classes:
         verdict = (
@@ -96,7 +97,7 @@ def findings(classes: list[dict[str, Any]], genes: int) -> list[str]:
             else "It could be part of a continuum: co-expression alone can explain it"
         )
         sentences.append(
-            f"{found['subtype']} has {counted(found['core'], 'core case')} that share "
+            f"{found['subtype']} has {counted(found['core'], 'core patient')} that share "
             f"{counted(found['signature'], 'gene')} "
             f"(p = {found['p_value']:.2g}, support {found['support']:.0%}), and {found['assigned']} more assigned. "
             f"{verdict} (p = {found['p_gaussian']:.2g})."

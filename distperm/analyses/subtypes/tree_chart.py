@@ -80,7 +80,7 @@ def _branches(result: BaseResult, layout: _Layout) -> Panel:
         for tint in np.unique(tints[n:]).tolist()
     ]
     size, link = float(np.clip(300 / n, 0.5, 3)), patient_link(result, np.arange(n))
-    marks.append(Points(x[:n], y[0], size, colour=tints[:n], link=link, tips=[""] * n))
+    marks.append(Points(x[:n], y[0], size, colour=tints[:n], link=link))
     limits = (-0.5, n - 0.5), (1.03 * y[0], -0.1 * y[0])
     marks += _nodes(subtrees, x[n:], limits)
     ticks = np.arange(0, y[0], max(round(y[0] / 5, -int(np.log10(max(y[0] / 5, 1)))), 1)).astype(int)
