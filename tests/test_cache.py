@@ -48,7 +48,7 @@ def test_the_key_covers_every_file_with_a_kernel_and_no_page(tmp_path):
     assert package / "data/lazy.py" in compiled
     key = jit.kernel_sources(package)
     assert all(path.read_bytes() in key for path in compiled)
-    assert (package / "report/page.py").read_bytes() not in key
+    assert (package / "report/explorer.py").read_bytes() not in key
 
 
 def test_numbas_private_parts_still_load_code_without_the_compiler(tmp_path):

@@ -14,6 +14,7 @@ from conftest import make_cohort, need
 from selenium.webdriver import ActionChains, Keys
 
 import distperm
+from distperm.cli.main import run_command
 from distperm.report import explorer
 
 AWKWARD = ["<script>alert(1)</script>", "$x^$", "</script><img src=x>", "_a&amp;\\$", "=1+1", "a/b?c#d%", "<b>5'</b>"]
@@ -115,6 +116,38 @@ def test_nothing_is_cut_on_a_phone_in_print_or_without_scripts(chromium, result,
     command("Emulation.setScriptExecutionDisabled", {"value": False})
     for words in (result.answer()[0], "These are the first 25 of 60 rows", p_values[0], "Benjamini", "With JavaScript"):
         assert words in text
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    assert run_command(["demo", "--out", str(folder)]) == 0
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("analysis", "kinds"),
+    [
+        ("outliers", "gene patient"),
+        ("subtypes", "class gene patient"),
+        ("cis", "gene patient peak"),
+        ("trans", "gene hotspot"),
+        ("enrich", "gene set"),
+    ],
+)
+def test_the_index_leads_to_every_tab_and_kind_of_view(browser, demo, analysis, kinds):
+    browser.driver.get((demo / "index.html").as_uri())
+    assert browser.all(f"a[href^='{analysis}/report.html#']")
+    browser.open(demo / analysis / "report.html", "overview")
+    views = {}
+    for tab in [link.get_dom_attribute("href")[1:] for link in browser.all("header nav > a")]:
+        assert len(browser.go(tab).shown("[data-chart]")) == len(browser.shown("[data-chart]:has(.main-svg)"))
+        links = browser.run("return arguments[0].map(link => link.hash.slice(1))", browser.shown("td a"))
+        views = {link.partition("/")[0]: link for link in reversed(links)} | views
+    assert set(kinds.split()) <= set(views)
+    for kind, view in views.items():
+        assert browser.go(view).shown(":is(dd, td)"), view
+        assert browser.traces() or kind in ("gene", "patient"), view
 
 
 @pytest.mark.parametrize(("most_bytes", "has_room"), [(explorer.MOST_BYTES, True), (7_000_000, False)])

@@ -4,11 +4,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from distperm.report.style import PALETTE, new_figure
+from distperm.report.chart import Axis, Chart, Panel, Points
+from distperm.report.drawing import draw, to_bytes
+from distperm.report.style import GREY, INK, PALETTE
 from validation import calibration, classes, tails, ties
 from validation.tails import OTHERS, SUMS
 
 SEED = 7
+COLOURS = dict(zip(SUMS + OTHERS, (*PALETTE, INK, GREY), strict=True))
 
 
 def show(title, table):
@@ -21,19 +24,18 @@ def summarised(table, by):
     ).T
 
 
-def draw(tables):
-    figure, axes = new_figure(2, size=(4.6, 3.2))
-    for panel, table in zip(axes, tables, strict=True):
-        for colour, (name, genes) in zip(PALETTE, table.groupby("statistic", sort=False), strict=False):
-            panel.scatter(-genes["exact"], genes["error"], s=6, color=colour, alpha=0.6, linewidths=0, label=name)
-        panel.set(xlabel="Exact −log10 p", ylabel="Error in log10 p")
-        panel.legend(fontsize=7, ncols=2, markerscale=2)
-    figure.savefig(Path(__file__).parents[1] / "docs/images/tails.png", dpi=110)
+def errors_by_depth(table):
+    points = [
+        Points(-genes["exact"], genes["error"], 2.5, 0.6, colour=COLOURS[name], name=name)
+        for name, genes in table.groupby("statistic", sort=False)
+    ]
+    return Panel(points, Axis("Exact −log10 p"), Axis("Error in log10 p"), height=2.4)
 
 
 if __name__ == "__main__":
     studies = [tails.study(names, SEED) for names in (SUMS, OTHERS)]
-    draw(studies)
+    figure = draw(Chart("", "", list(map(errors_by_depth, studies)), 2))
+    (Path(__file__).parents[1] / "docs/images/tails.png").write_bytes(to_bytes(figure, "png", 140))
     for study in studies:
         show("Tails against exact answers", summarised(study, "statistic"))
         print(

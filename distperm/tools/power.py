@@ -1,6 +1,5 @@
 """`distperm power`: the ROC study of Wang and Rekaya 2010, for any design."""
 
-import io
 import itertools
 
 import numpy as np
@@ -8,7 +7,9 @@ import pandas as pd
 
 from distperm.clusters.executor import Executor
 from distperm.narration import Narrator
-from distperm.report.style import new_figure
+from distperm.report.chart import Axis, Chart, Lines, Panel
+from distperm.report.drawing import draw, to_bytes
+from distperm.report.style import PALETTE
 from distperm.runtime.sizes import slices
 from distperm.stats.catalog import lookup
 from distperm.stats.design import Design
@@ -48,18 +49,14 @@ def power(options: PowerOptions, narrator: Narrator) -> None:
     with Executor("threads", None, narrator) as executor:
         null, *activated = executor.map("Simulating", lambda design: _scores(options, *design), [(0, 0.0), *designs])
 
-    figure, axes = new_figure(len(designs), columns=min(len(counts), 5), size=(2.6, 2.6))
-    rows = []
-    for (k, u), scores, panel in zip(designs, activated, axes, strict=True):
+    rows, panels, columns = [], [], min(len(counts), 5)
+    for (k, u), scores in zip(designs, activated, strict=True):
         curves = dict(zip(options.statistic, map(_roc, null, scores), strict=True))
         rows.append({"k": k, "u": u} | {name: round(np.trapezoid(y, x), 4) for name, (x, y) in curves.items()})
-        for name, curve in curves.items():
-            panel.plot(*curve, label=name, linewidth=1)
-        panel.set(title=f"k = {k}, u = {u:g}", xlabel="False positive rate", ylabel="True positive rate")
-    axes[0].legend()
-    image, table = io.BytesIO(), pd.DataFrame(rows)
-    figure.savefig(image, format="png", dpi=130)
-    Ledger(out, "power").write({"auc.tsv": to_tsv(table), "roc.png": image.getvalue()})
+        lines = [Lines(*curves[name], name=name, colour=colour) for name, colour in zip(curves, PALETTE, strict=False)]
+        panels.append(Panel(lines, Axis("False positive rate"), Axis("True positive rate"), f"k = {k}, u = {u:g}", 1.7))
+    image, table = to_bytes(draw(Chart("", "", panels, columns, 2.2 * columns)), "png", 150), pd.DataFrame(rows)
+    Ledger(out, "power").write({"auc.tsv": to_tsv(table), "roc.png": image})
     narrator.say(
         f"Area under the ROC curve, with u SDs added to k of {options.cases} cases, against "
         f"{options.controls} controls:"
