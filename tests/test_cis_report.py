@@ -89,3 +89,17 @@ def test_one_cause_with_no_hit_has_a_page_but_no_calls_or_genome():
     for figure, message in ("calls", "copy_number or mutations"), ("genome", "position"), ("candidates", "no peaks"):
         with pytest.raises(InputError, match=message):
             result.chart(figure)
+
+
+@pytest.mark.parametrize(
+    ("cause", "first"), [("copy_number", "Focal gains and losses"), ("methylation", "Along the genome")]
+)
+def test_a_page_with_positions_but_no_peak_opens_with_the_genome(cause, first):
+    places = pd.DataFrame({"gene": GENES, "chromosome": ["1", "2"] * 6, "start": np.arange(1, 13) * 10**6})
+    result = distperm.cis(EXPRESSION, **{cause: NOISE / 50}, annotation=places, **QUICK)
+    content = result.content()
+    assert (content.tabs["Overview"][0].title, content.views) == (first, {})
+    assert "ranked as candidates" not in result.report()
+    (names,) = marks(result.chart("genome", label=["G3"]).panels[0], Labels)
+    assert names.texts == ["G3"]
+    result.plot("locus", where="chr2").savefig(io.BytesIO(), dpi=30)

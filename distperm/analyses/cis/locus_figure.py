@@ -15,7 +15,7 @@ from distperm.report.chart import Axis, Boxes, Chart, Labels, Lines, Link, Mark,
 from distperm.report.style import DIVERGING, FAINT, GREY, INK, RED, shortened
 
 _STAINS = {"gneg": "white", "gpos25": "#e2e5e8", "gpos50": "#c5cbd1", "gpos75": GREY, "gpos100": "#8d98a2"}
-_NAMED_GENES, _FEWEST_LANES = 60, 8
+_NAMED_GENES, _FEWEST_LANES = 60, 11
 _MB = 1e6
 _HIDDEN = Axis("", (0, 1), [])
 
@@ -85,11 +85,13 @@ def _correlations(tracks: LocusTracks, named: pd.DataFrame, x: Axis) -> Panel:
     marks: list[Mark] = [Rule("y", 0, False, colour=INK)]
     if tracks.place.focus != tracks.place.window and len(inside := at[named["in_focus"]]):
         marks.append(Shading(inside.min() - step / 2, inside.max() + step / 2))
-    for mask, colour, name in (follows, INK, f"follows its copy number (q < {HIT_Q})"), (~follows, GREY, "does not"):
+    groups = (follows, INK, f"follows its copy number (q < {HIT_Q})"), (~follows, GREY, "not shown to follow it")
+    for mask, colour, name in groups:
         if (own := mask & ~np.isnan(r)).any():
-            style = {"colour": colour, "name": name, "tips": tips[own]}
             link = Link("gene", named["name"].to_numpy()[own])
-            marks.append(Boxes(at[own] - half, at[own] + half, 0, r[own], link=link, **style))
+            marks.append(
+                Boxes(at[own] - half, at[own] + half, 0, r[own], colour=colour, name=name, tips=tips[own], link=link)
+            )
     return Panel(marks, x, Axis("r with expression", (np.nanmin([*1.1 * r, -0.02]), 1)), height=1)
 
 

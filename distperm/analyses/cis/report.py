@@ -1,5 +1,6 @@
 """The report of `cis`."""
 
+from collections.abc import Callable
 from copy import copy
 from functools import cache
 from math import prod
@@ -20,6 +21,7 @@ from distperm.comparison.genome_charts import PlacedGenes
 from distperm.comparison.patients import SampleChecks
 from distperm.comparison.regions import HIT_Q
 from distperm.comparison.result import Result
+from distperm.report.chart import Chart
 from distperm.report.content import Block, Column, Content, Excerpt, Table, View
 from distperm.report.explorer import Report
 
@@ -147,7 +149,7 @@ def _content(result: Result) -> Content:
     return Content(_facts(result), [*checks.cautions(), *_cautions(result)], filled, views, plots)
 
 
-FIGURES = {
+FIGURES: dict[str, Callable[..., Chart]] = {
     "genes": figures.genes,
     "candidates": lambda result: figures.candidates(result),
     "volcano": figures.volcano,

@@ -102,8 +102,10 @@ def locus_chart(result: Result, row: int, values: np.ndarray) -> Chart:
     (groups, codes), bars = grouping("copy_number", values), list[Mark]()
     for code, group in enumerate(groups):
         if len(x := np.flatnonzero(codes == code)):
-            style = {"link": Link("patient", ids[x]), "tips": [f"{title}: {value:.2f}" for value in values[x]]}
-            bars.append(Boxes(x - 0.4, x + 0.4, 0, values[x], colour=group.colour, name=group.name, **style))
+            link, tips = Link("patient", ids[x]), [f"{title}: {value:.2f}" for value in values[x]]
+            bars.append(
+                Boxes(x - 0.4, x + 0.4, 0, values[x], colour=group.colour, name=group.name, link=link, tips=tips)
+            )
     panels = [
         Panel(marked, counts.x, counts.y, shortened(name), counts.height),
         Panel([*bars, Rule("y", 0, False)], patient_axis(ids.tolist()), Axis(title, padded([0, *values])), height=1.4),

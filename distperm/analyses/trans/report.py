@@ -1,5 +1,7 @@
 """The report of `trans`."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from distperm.analyses.cis.report import in_memory
@@ -12,6 +14,7 @@ from distperm.comparison.patients import SampleChecks
 from distperm.comparison.regions import HIT_Q
 from distperm.comparison.result import Result
 from distperm.narration import counted
+from distperm.report.chart import Chart
 from distperm.report.content import Block, Column, Content, Excerpt, View
 from distperm.report.explorer import Report
 from distperm.report.gene_plots import GenePlots
@@ -59,7 +62,6 @@ def _views(result: Result, plots: GenePlots, values: np.ndarray) -> dict[tuple[s
 def _content(result: Result) -> Content:
     result = in_memory(result)
     checks, plots, genes = _checks(result), figures.gene_plots(result), page_tables.genes(result)
-    top = [page.top_genes(result, genes), page.genes_chart(result, plots, None, None)]
     tabs: dict[str, list[Block]] = {"Overview": [genome_map(result)], "Genes": [genes]}
     tabs["Pairs"], views, patients = [page_tables.pairs(result)], dict[tuple[str, str], View](), list[Block]()
     if len(found := result.tables["hotspots"]):
@@ -69,7 +71,7 @@ def _content(result: Result) -> Content:
         tabs["Overview"].append(Excerpt("The hotspots", hotspots, rows))
         tabs["Hotspots"] = [hotspots, page_tables.targets(result)]
         views, patients = _views(result, plots, values), [page_tables.copy_numbers(result, values)]
-    tabs["Overview"] += top
+    tabs["Overview"] += [page.top_genes(result, genes), page.genes_chart(result, plots, None, None)]
     instability = Column("Instability", "How much of the genome is changed, by rank: 0 is typical, and 2 very much.")
     tabs["Patients"] = [checks.table({instability: result.array("instability")[:].round(2)}), *patients]
     fates = page.fates(result, page_tables.REASONS, dict.fromkeys(result.layers, "Genes"))
@@ -78,7 +80,7 @@ def _content(result: Result) -> Content:
     return Content(facts, [*checks.cautions(), *_cautions(result)], tabs, views, plots)
 
 
-FIGURES = {
+FIGURES: dict[str, Callable[..., Chart]] = {
     "map": genome_map,
     "genes": figures.genes,
     "locus": locus,
