@@ -45,7 +45,6 @@ const TRACES = {
     const [mapping, [cmin, cmax]] = scale ? colourScale(scale) : [{}, []];
     return {
       type: "bar",
-      textposition: "none",
       x: each((l, r) => (l + r) / 2),
       width: each((l, r) => Math.abs(r - l)),
       base: each((l, r, b) => b),
@@ -168,7 +167,7 @@ function legend(Plotly, entries, plots) {
   return element("div", { className: "legend" }, ...keys);
 }
 
-const labelRoom = ({ labels }) => 6.5 * Math.max(0, ...(labels ?? []).flatMap((text) => text.split("\n")).map((line) => line.length));
+const labelRoom = ({ labels }) => 7.4 * Math.max(0, ...(labels ?? []).flatMap((text) => text.split("\n")).map((line) => line.length));
 
 async function drawChart(root, chart) {
   const Plotly = await loadPlotly();
@@ -190,7 +189,7 @@ async function drawChart(root, chart) {
     const below = (panel.x.ticks?.length === 0 ? 4 : panel.x.upright ? labelRoom(panel.x) + 10 : 22) + (panel.x.title ? 24 : 0);
     const layout = {
       height: Math.max(panel.height * 72 * PIXELS, 12) + below + 6,
-      margin: { l: left, r: hasBar ? 80 : 28, t: 6, b: below },
+      margin: { l: left, r: hasBar ? 92 : 28, t: 6, b: below },
       font: { family: "system-ui, sans-serif", size: 11, color: "#22303c" },
       xaxis: axisLayout(panel.x),
       yaxis: axisLayout(panel.y),
