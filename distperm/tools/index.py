@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from distperm.report.chart import Chart
-from distperm.report.content import Excerpt
+from distperm.report.content import Excerpt, Table
 from distperm.report.paths import folder_remover
 from distperm.report.static import TEMPLATES
 from distperm.runs.identity import describe_options
@@ -53,14 +53,18 @@ def _image(chart: Chart) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
+def _top_rows(block: Excerpt | Table) -> Excerpt:
+    return Excerpt(block.title, block if isinstance(block, Table) else block.table, block.rows.head(_MOST_ROWS))
+
+
 def _described(section: _Section, result: BaseResult, *, with_figure: bool) -> _Section:
     warnings = list(map(folder_remover(result.run), result.run.get("warnings", ())))
     section = replace(section, question=result.question(), answer=result.answer(), warnings=warnings)
     try:
         content = result.content()
         blocks = next(iter(content.tabs.values()))
-        excerpts = [each._replace(rows=each.rows.head(_MOST_ROWS)) for each in blocks if isinstance(each, Excerpt)]
-        excerpts = [each for each in excerpts if len(each.rows)][:_MOST_EXCERPTS]
+        tables = [each for each in blocks if isinstance(each, Excerpt | Table) and len(each.rows)]
+        excerpts = list(map(_top_rows, tables[:_MOST_EXCERPTS]))
         section = replace(section, facts=content.facts, cautions=content.cautions, excerpts=excerpts)
         chart = next((block for block in blocks if with_figure and isinstance(block, Chart)), None)
         return replace(section, chart=chart, image=_image(chart)) if chart else section

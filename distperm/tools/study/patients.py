@@ -20,7 +20,7 @@ _TISSUE_COLUMNS = "sampletype sampleclass tissuetype tumornormal tumortype sampl
 """SUBTYPE is not among them: one subtype of breast cancer is called Normal."""
 _NORMAL = re.compile(r"(?i)((solid tissue|adjacent|blood derived|matched|tumou?r.adjacent)[ _-])?normal([ _-]tissue)?")
 _SHOWN = "subtype|class$|cluster", "histolog|cancertypedetailed|(er|her2|msi)status", "stage$|grade", "^(sex|gender)$"
-_MOST_SHOWN, _MOST_LEVELS, _LEAST_STRATUM = 4, 8, 5
+_MOST_SHOWN, _MOST_LEVELS, _LEAST_STRATUM = 3, 8, 5
 
 
 @dataclass
