@@ -41,7 +41,7 @@ def _views(result: Any) -> tuple[dict[tuple[str, str], View], str]:
     for at, (name, score) in enumerate(zip(sets["set"], sets["score"], strict=True)):
         if at < drawn:
             panel = running_sum(result.ranking, members[edges[at] : edges[at + 1]], score > 0)
-            views["set", name] = View(name, [Chart("Running sum", RUNNING_SUM, [panel], width=5)])
+            views["set", name] = View(name, [Chart("Running sum", RUNNING_SUM, [panel], width=3.5)])
         else:
             views["set", name] = View(name, text=limit)
     return views, limit

@@ -28,11 +28,8 @@ def group_names(result: Result) -> tuple[str, str]:
     """Name the cases and the controls as the sheet does, with the column's title if a value is only `1` or `yes`."""
     column, is_case = result.run["options"]["group"], result.array("is_case")[:]
     values = result.tables["sheet"][column]
-
-    def name(own: pd.Series) -> str:
-        return f"{column} " * bool(own.str.fullmatch(_SAYS_NOTHING_ALONE).all()) + " or ".join(sorted(set(own)))
-
-    cases, controls = name(values[is_case]), name(values[~is_case])
+    prefix = f"{column} " * bool(values.drop_duplicates().str.fullmatch(_SAYS_NOTHING_ALONE).all())
+    cases, controls = (prefix + " or ".join(sorted(set(values[own]))) for own in (is_case, ~is_case))
     return cases, controls if values[~is_case].nunique() <= 2 else f"other {column}"
 
 
@@ -100,6 +97,10 @@ def calls(result: Result, genes: Sequence[str] | None = None, statistic: str | N
     names = [group.name * bool((codes == side).any(axis=None)) for side, group in enumerate(_OUTLIERS, _HIGH)]
     caption = f"{which}, with the {who} in which each is an outlier, and their number."
     return carrier_map("Genes by patient", caption, codes, Scale((SHADE, RED, BLUE), names=("no outlier", *names)))
+
+
+def p_values(result: Result, statistic: str | None = None) -> Chart:
+    return charts.p_values(result, statistic)
 
 
 def checks(result: Result) -> SampleChecks:

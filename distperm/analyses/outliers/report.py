@@ -19,6 +19,8 @@ from distperm.report.content import Block, Column, Content, Excerpt, Note, Table
 from distperm.report.explorer import Report
 
 _MOST_CALLS, _TOP_CALLS = 100_000, 12
+_MANY_SAMPLES = 2_000
+"""Past this, eight plots of genes would make the first screen slow."""
 _STATISTIC = Column("Statistic", "The way in which the gene was scored; see Methods.")
 _Z_MEANING = "How many standard deviations it lies from the value expected of that patient."
 
@@ -97,7 +99,8 @@ _ALONE = [
 def _content(result: Result) -> Content:
     checks, plots, placed = own_charts.checks(result), own_charts.gene_plots(result), PlacedGenes.of(result)
     table, facts = page.gene_table(result, _gene_columns(result)), page.facts(result)
-    overview: list[Block] = [page.genes_chart(result, plots, None, None), page.top_genes(result, table)]
+    first = result.ranked()["gene"][:2].tolist() if len(result.samples) > _MANY_SAMPLES else None
+    overview: list[Block] = [page.genes_chart(result, plots, first, None), page.top_genes(result, table)]
     patients: list[Block] = [own_charts.calls(result)] if (result.ranked()["q_value"] < HIT_Q).any() else []
     if "calls" in result.tables:
         patients.append(calls := _call_table(result))
@@ -135,7 +138,7 @@ _FIGURES: dict[str, Callable[..., Chart]] = {
     "samples": lambda result: own_charts.checks(result).chart(),
 }
 _OF_PERMUTATIONS: dict[str, Callable[..., Chart]] = {
-    "p-values": lambda result, statistic=None: charts.p_values(result, statistic),
+    "p-values": own_charts.p_values,
     "agreement": charts.agreement,
 }
 WITH_CONTROLS = Report(_FIGURES | _OF_PERMUTATIONS, _content, methods)

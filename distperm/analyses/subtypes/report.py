@@ -15,6 +15,8 @@ from distperm.runs.result import BaseResult
 
 _MOST_DRAWN_BESIDE_A_MIXTURE = 500
 _MOST_DRAWN_SIGNATURES = 12
+_MOST_IN_PLOTS_OF_GENES = 2_000
+"""More patients would make the overview slow. Each gene's view still has its plot."""
 
 
 def _facts(result: BaseResult) -> dict[str, str]:
@@ -69,7 +71,8 @@ def _content(result: BaseResult) -> Content:
     if result.run["classes"]:
         overview.append(page_tables.class_table(result))
     overview += [mixture_charts.markers(result)] if "markers" in result.arrays else []
-    overview += [gene_charts.genes(result)] if has_values and len(signatures.rows) else []
+    if has_values and len(signatures.rows) and len(patients.rows) <= _MOST_IN_PLOTS_OF_GENES:
+        overview.append(gene_charts.genes(result))
     genes: list[Table] = [signatures] if len(signatures.rows) else []
     genes += [page_tables.tree_gene_table(result)] if is_tree_drawn else []
     tabs: dict[str, Sequence[Block]] = {

@@ -16,6 +16,7 @@ from distperm.runs.result import BaseResult
 
 _LABELLED_NODES, _NAMED_GENES = 14, 30
 _MOST_ROWS, _MOST_CELLS = 600, 1_000_000
+_GOOD_SUPPORT = 0.5
 _SIZE = 6.4, 2.0
 
 
@@ -48,7 +49,7 @@ def _roots(result: BaseResult) -> dict[str, int]:
 def _nodes(subtrees: pd.DataFrame, x: np.ndarray, limits: tuple[tuple[float, float], ...]) -> list[Mark]:
     """Mark the classes and the well supported branches, and label the largest."""
     nodes = subtrees.assign(x=x)
-    nodes = nodes[(nodes["shared"] > 0) & ((nodes["support"] >= 0.5) | nodes["subtype"].notna())]
+    nodes = nodes[(nodes["shared"] > 0) & ((nodes["support"] >= _GOOD_SUPPORT) | nodes["subtype"].notna())]
     nodes = nodes.sort_values(["subtype", "size"], ascending=False)
     tips = [
         f"{node['size']:,} patients share {node['shared']:,} genes\nSupport {node['support']:.0%}, "
@@ -118,11 +119,14 @@ def tree(result: BaseResult) -> Chart:
     if "calls" not in result.arrays:
         raise InputError("This result has no outlier calls, so there is no tree to draw.")
     layout = _Layout.of(result.tables["subtrees"])
+    has_support = bool((result.tables["subtrees"]["support"] >= _GOOD_SUPPORT).any() or _roots(result))
     caption = (
-        "Patients join at the number of outlier genes that they share, and a percentage says how often a branch comes "
-        "back when the genes are resampled. Below are their classes (pale outside the core) and their outlier genes"
-        + ", with each signature in its class's colour"
-        * bool(_roots(result))
+        "Patients join at the number of outlier genes that they share. "
+        + "A percentage says how often a branch comes back when the genes are resampled. " * has_support
+        + "Below are "
+        + "their classes (pale outside the core) and " * bool(result.run["classes"])
+        + "their outlier genes"
+        + ", with each signature in its class's colour" * bool(_roots(result))
     )
     return Chart(
         "The tree", f"{caption}.", [_branches(result, layout), *strips(result, layout.order), _calls(result, layout)]
