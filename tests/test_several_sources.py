@@ -27,7 +27,7 @@ def test_whole_matrices_are_joined_by_gene(cohort, tmp_path, as_files):
     result = distperm.explain(cohort.expression, by=by, **QUICK)
     expected = pd.concat(parts, axis=1).loc[cohort.expression.index]
     np.testing.assert_array_equal(result.matrix("explanatory"), expected)
-    assert "group 1 of the explanatory matrix" in result.report()
+    assert " in the explanatory matrix?" in result.report()
 
 
 def write_samples(matrix, folder):

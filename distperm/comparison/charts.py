@@ -46,7 +46,7 @@ def gene_points(
     groups = (
         (~is_hit, GREY, f"q ≥ {HIT_Q}"),
         (is_hit & is_lower, BLUE, f"q < {HIT_Q}, lower"),
-        (is_hit & ~is_lower, RED, f"q < {HIT_Q}, higher"),
+        (is_hit & ~is_lower, RED, f"q < {HIT_Q}" + ", higher" * bool(is_lower.any())),
     )
     point = 2.6 if len(genes) > 500 else 4
     marks: list[Mark] = [

@@ -1,6 +1,10 @@
 """The parts that the pages of all ranked tables of genes share."""
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
+from functools import cache
+from math import prod
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -17,6 +21,7 @@ from distperm.report.paths import folder_remover
 
 _MOST_TABLE_ROWS, _TOP = 100_000, 10
 _MANY_UNTESTED = 0.2
+_MOST_HELD_CELLS = 1 << 23
 REASONS = {
     "ok": "tested",
     "too_few_samples": "too few samples in a group",
@@ -38,6 +43,14 @@ P_AND_Q = {
 DIRECTION = Column("Direction", "Whether its expression is higher or lower.", words=charts.SIDES)
 RANK = Column("Rank", "By p, with 1 the best.")
 CHROMOSOME = Column("Chr", "The chromosome.")
+
+
+def in_memory(result: Result) -> Result:
+    """Give a copy that holds its smaller arrays and its rankings, since a page takes rows from them many times."""
+    held: Any = copy(result)
+    held.genome, held.rows_of, held.ranked = result.genome, cache(result.rows_of), cache(held.ranked)
+    held.arrays = {name: a[...] if prod(a.shape) <= _MOST_HELD_CELLS else a for name, a in result.arrays.items()}
+    return cast(Result, held)
 
 
 def without_repeats(rows: pd.DataFrame) -> pd.DataFrame:

@@ -105,7 +105,8 @@ class SampleChecks:
 
     def chart(self) -> Chart:
         x, link, panels = np.arange(len(self.ids)), Link("patient", self.ids), dict[str, tuple[list[Mark], Axis]]()
-        for title, (low, lower, median, upper, high) in self.quantiles.items():
+        for title, quantiles in self.quantiles.items():
+            low, lower, median, upper, high = map(np.asarray, quantiles)
             marks: list[Mark] = [
                 segments(x, low, x, high, colour=GREY, width=0.6),
                 Boxes(x - 0.35, x + 0.35, lower, upper, colour=BLUE),

@@ -77,7 +77,9 @@ class Report:
         run, content, without_folders = result.run, self.content(result), folder_remover(result.run)
         paragraph = " ".join([f"The analysis used distperm {run['versions']['distperm']}.", *self.methods(result)])
         blocks = [block for tab in content.tabs.values() for block in tab]
-        charts, tables = ([block for block in blocks if isinstance(block, kind)] for kind in (Chart, Table))
+        charts = [block for block in blocks if isinstance(block, Chart)]
+        tables = [block for block in blocks if isinstance(block, Table)]
+        numbers = {id(block): number for kind in (charts, tables) for number, block in enumerate(kind)}
         return TEMPLATES.get_template("page.html").render(
             run=run,
             question=result.question(),
@@ -86,9 +88,7 @@ class Report:
             content=content,
             data=_data(content, charts, tables),
             kind_of=lambda block: type(block).__name__,
-            number_of=lambda block: [id(each) for each in (charts if isinstance(block, Chart) else tables)].index(
-                id(block)
-            ),
+            number_of=lambda block: numbers[id(block)],
             tab_of=lambda table: next(name for name, tab in content.tabs.items() if any(table is each for each in tab)),
             notes=list(map(without_folders, run["notes"])),
             methods=paragraph,

@@ -111,3 +111,15 @@ def in_order(expression: np.ndarray, first: np.ndarray | None = None) -> np.ndar
     later = np.zeros(expression.shape[1], bool) if first is None else ~first
     order = np.lexsort((expression, np.broadcast_to(later, expression.shape)))
     return np.asarray(order.argsort() + later * (len(later) // 25 + 1), float)
+
+
+def trend_lines(x: np.ndarray, y: np.ndarray, slopes: np.ndarray | None = None) -> np.ndarray:
+    """Give each row's line through its means, with these slopes or else by least squares."""
+    usable = ~np.isnan(x + y)
+    x = np.where(usable, x, np.nan)
+    ends = np.column_stack([np.fmin.reduce(x, axis=1), np.fmax.reduce(x, axis=1)])
+    with np.errstate(invalid="ignore", divide="ignore"):
+        x_mean, y_mean = ((each.sum(axis=1, where=usable) / usable.sum(axis=1))[:, None] for each in (x, y))
+        if slopes is None:
+            slopes = np.nansum((x - x_mean) * y, axis=1) / np.nansum((x - x_mean) ** 2, axis=1)
+    return np.hstack([ends, y_mean + slopes[:, None] * (ends - x_mean)])

@@ -21,7 +21,7 @@ class PlotOptions(Options):
     label: Names = Field([], description="The genes to name in the figure, instead of the top ones: ID,ID.")
     statistic: str | None = Field(None, description="Which of several statistics to draw.")
     cause: str | None = Field(None, description="Which of several causes to draw.")
-    peak: int | None = Field(None, ge=1, description="The peak to draw, by its number.")
+    peak: int | None = Field(None, ge=1, description="The peak or hotspot to draw, by its number.")
     set: Names = Field([], description="The gene sets to draw: NAME,NAME.")
     width: float | None = Field(None, ge=40, le=600, description="In millimetres. By default at most 183.")
     dpi: int = Field(600, ge=50, le=1200, description="The resolution of a PNG, and of crowded points in the others.")

@@ -14,21 +14,9 @@ from distperm.comparison.regions import HIT_Q
 from distperm.comparison.result import Result
 from distperm.errors import InputError
 from distperm.report.chart import Chart, Panel, Points, segments
-from distperm.report.gene_plots import GenePanel, GenePlots, Scatter
+from distperm.report.gene_plots import GenePanel, GenePlots, Scatter, trend_lines
 
 _MOST_CANDIDATES, _MOST_WITH_SEVERAL = 8, 4
-
-
-def trend_lines(x: np.ndarray, y: np.ndarray, slopes: np.ndarray | None = None) -> np.ndarray:
-    """Give each row's line through its means, with these slopes or else by least squares."""
-    usable = ~np.isnan(x + y)
-    x = np.where(usable, x, np.nan)
-    ends = np.column_stack([np.fmin.reduce(x, axis=1), np.fmax.reduce(x, axis=1)])
-    with np.errstate(invalid="ignore", divide="ignore"):
-        x_mean, y_mean = ((each.sum(axis=1, where=usable) / usable.sum(axis=1))[:, None] for each in (x, y))
-        if slopes is None:
-            slopes = np.nansum((x - x_mean) * y, axis=1) / np.nansum((x - x_mean) ** 2, axis=1)
-    return np.hstack([ends, y_mean + slopes[:, None] * (ends - x_mean)])
 
 
 def _panel(result: Result, cause: str, is_partial: pd.Series) -> GenePanel:

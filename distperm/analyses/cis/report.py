@@ -1,10 +1,6 @@
 """The report of `cis`."""
 
 from collections.abc import Callable
-from copy import copy
-from functools import cache
-from math import prod
-from typing import Any, cast
 
 import pandas as pd
 
@@ -25,7 +21,7 @@ from distperm.report.chart import Chart
 from distperm.report.content import Block, Column, Content, Excerpt, Table, View
 from distperm.report.explorer import Report
 
-_TOP_PEAKS, _MOST_HELD_CELLS = 10, 1 << 23
+_TOP_PEAKS = 10
 _REASONS = page.REASONS | {
     "too_few_samples": "too few samples with both values, or too few carriers of a mutation",
     "constant": "the expression or the cause is the same in all samples",
@@ -33,14 +29,6 @@ _REASONS = page.REASONS | {
     "collinear": "the other causes and the covariates determine this one",
     "too_sparse": "mostly zeros, in too small a cohort to adjust for other causes or covariates",
 }
-
-
-def in_memory(result: Result) -> Result:
-    """Give a copy that holds its smaller arrays and its rankings, since a page takes rows from them many times."""
-    held: Any = copy(result)
-    held.genome, held.rows_of, held.ranked = result.genome, cache(result.rows_of), cache(held.ranked)
-    held.arrays = {name: a[...] if prod(a.shape) <= _MOST_HELD_CELLS else a for name, a in result.arrays.items()}
-    return cast(Result, held)
 
 
 def _checks(result: Result) -> SampleChecks:
@@ -115,7 +103,7 @@ def _peak_counts(result: Result) -> dict[Column, object]:
 
 
 def _content(result: Result) -> Content:
-    result = in_memory(result)
+    result = page.in_memory(result)
     checks, plots, table = _checks(result), figures.gene_plots(result), _gene_table(result)
     tested = [name for name in result.layers if len(result.ranked(name))]
     tabs: dict[str, list[Block]] = {"Overview": [], "Genes": [table], "Peaks": [], "Patients": [], "Checks": []}

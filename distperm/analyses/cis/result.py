@@ -84,7 +84,10 @@ class Cis(Result):
         sentence = f"{counted(gains, 'focal peak')} of gain and {len(found) - gains:,} of loss have p < {HIT_Q}."
         if found.empty:
             sentence = f"No focal peak of gain or loss has p < {HIT_Q}."
-        return [*super().answer(), sentence + f" First among their candidates: {examples(leaders)}." * bool(leaders)]
+        if not leaders:
+            return [*super().answer(), sentence]
+        # The list of all genes is led by the passengers of broad changes.
+        return [f"{sentence} First among their candidates: {examples(leaders)}.", *super().answer()]
 
     def _headline(self) -> pd.DataFrame:
         single = self.run["alternatives"]  # The top of the joint list repeats theirs.

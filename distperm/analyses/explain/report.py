@@ -1,6 +1,6 @@
 """The report of `explain`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -101,6 +101,7 @@ def _regions(result: Result, placed: PlacedGenes) -> tuple[Table, dict[tuple[str
 
 
 def _content(result: Result) -> Content:
+    result = page.in_memory(result)
     terms, placed, column = _terms(result), PlacedGenes.of(result), result.run["options"]["by_column"]
     checks, plots = _checks(result, terms), _gene_plots(result, terms)
     own = {
@@ -114,8 +115,9 @@ def _content(result: Result) -> Content:
         "mean_group0": Column(f"Mean, {terms.group0}", "Their mean expression."),
     }
     table, views = page.gene_table(result, own), dict[tuple[str, str], View]()
-    overview = [page.top_genes(result, table), page.genes_chart(result, plots, None, None), _volcano(result)]
-    tabs: dict[str, list[Block]] = {"Overview": [*([placed.whole()] if placed else []), *overview], "Genes": [table]}
+    overview: list[Block] = [placed.whole()] if placed else []
+    overview += [page.top_genes(result, table), page.genes_chart(result, plots, None, None), _volcano(result)]
+    tabs: dict[str, list[Block]] = {"Overview": overview, "Genes": [table]}
     if placed and "regions" in result.tables:
         regions, views = _regions(result, placed)
         tabs["Regions"] = [regions]
@@ -145,7 +147,7 @@ def _methods(result: Result) -> list[str]:
     ]
 
 
-FIGURES = {
+_FIGURES: dict[str, Callable[..., Chart]] = {
     "genes": _genes,
     "volcano": _volcano,
     "genome": genome_charts.genome,
@@ -154,4 +156,4 @@ FIGURES = {
     "samples": lambda result: _checks(result, _terms(result)).chart(),
     "p-values": lambda result, statistic=None: charts.p_values(result, statistic),
 }
-REPORT = Report(FIGURES, _content, _methods)
+REPORT = Report(_FIGURES, _content, _methods)

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from distperm.analyses.cis.figures import trend_lines
 from distperm.analyses.cis.terms import axis_of, colour_key, grouping
 from distperm.analyses.trans.views import hotspot_names, hotspot_row, locus_names
 from distperm.comparison import charts, page
@@ -14,7 +13,7 @@ from distperm.comparison.regions import HIT_Q
 from distperm.comparison.result import Result
 from distperm.errors import InputError
 from distperm.report.chart import Chart
-from distperm.report.gene_plots import GenePanel, GenePlots, Scatter
+from distperm.report.gene_plots import GenePanel, GenePlots, Scatter, trend_lines
 from distperm.report.style import shortened
 
 _TOP_TARGETS = 8

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from distperm.analyses.cis.report import in_memory
 from distperm.analyses.trans import figures, page_tables
 from distperm.analyses.trans.locus_figures import genome_map, locus, locus_chart
 from distperm.analyses.trans.methods import describe_methods
@@ -60,7 +59,7 @@ def _views(result: Result, plots: GenePlots, values: np.ndarray) -> dict[tuple[s
 
 
 def _content(result: Result) -> Content:
-    result = in_memory(result)
+    result = page.in_memory(result)
     checks, plots, genes = _checks(result), figures.gene_plots(result), page_tables.genes(result)
     tabs: dict[str, list[Block]] = {"Overview": [genome_map(result)], "Genes": [genes]}
     tabs["Pairs"], views, patients = [page_tables.pairs(result)], dict[tuple[str, str], View](), list[Block]()

@@ -50,7 +50,7 @@ const TRACES = {
       base: each((l, r, b) => b),
       y: each((l, r, b, t) => t - b),
       hoverinfo: link || tips.length ? "none" : "skip",
-      marker: { color: scale ? values : colour, cmin, cmax, ...mapping, line: { color: outline, width: outline ? 0.6 : 0 } },
+      marker: { color: scale ? values : colour, cmin, cmax, ...mapping, line: { color: outline || "white", width: outline ? 0.6 : 0 } },
     };
   },
   Cells({ values, scale }) {

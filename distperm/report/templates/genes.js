@@ -44,7 +44,8 @@ async function genePanels(names) {
     const y = await roundedRow(block.y, at);
     return Promise.all(panels.map((panel, number) => genePanel(panel, block.panels[number], at, y, found.length > 1 ? id : "")));
   });
-  return { panels: (await Promise.all(drawn)).flat(), count: found.length };
+  const hasPoints = ({ marks }) => marks.some(({ type }) => type === "Points");
+  return { panels: (await Promise.all(drawn)).flat().filter(hasPoints), count: found.length };
 }
 
 async function drawGene(root, name, names) {
@@ -56,6 +57,7 @@ async function drawGene(root, name, names) {
     const reason = `This page has room for the plots of the best ${kept.toLocaleString("en")} of ${total.toLocaleString("en")} genes.`;
     return root.append(element("p", {}, `${reason} With the result's folder, draw this one by `, command, "."));
   }
+  if (!panels.length) return root.append(element("p", {}, "No patient has the values to plot."));
   const marks = panels.flatMap((panel) => panel.marks).filter((mark) => mark.name);
   const members = (count > 1 ? [] : marks.filter((mark) => mark.is_listed)).map(({ name: group, link }) =>
     element("p", {}, element("strong", {}, `${group}: `), element("span", {}, ...listed(link.kind, link.ids, 20))),

@@ -18,8 +18,8 @@ const allRows = (table) => Array.from({ length: table.length }, (_, row) => row)
 
 function pText(log10, digits) {
   if (log10 === -Infinity) return "0";
-  if (log10 >= -3) return String(Number((10 ** log10).toPrecision(digits)));
   const exponent = Math.floor(log10 + 0.2 / 10 ** digits);
+  if (exponent >= -3) return String(Number((10 ** log10).toPrecision(digits)));
   return `${(10 ** (log10 - exponent)).toFixed(digits - 1)}e${exponent}`;
 }
 
