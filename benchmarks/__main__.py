@@ -3,7 +3,7 @@ import sys
 import pandas as pd
 import threadpoolctl
 
-from benchmarks import clusters, explain, features, outliers, reading, scale, scaling, subtypes
+from benchmarks import clusters, explain, features, outliers, page, reading, scale, scaling, subtypes
 from distperm.clusters import resources
 
 BENCHMARKS = {
@@ -19,6 +19,7 @@ BENCHMARKS = {
     "ingest": reading.against_pandas,
     "subtypes": subtypes.against_pvclust,
     "mixture": subtypes.large_mixture,
+    "page": page.opening,
     "workers": clusters.scaling,
     "tasks": clusters.cost_per_task,
     "scale": scale.pan_cancer,

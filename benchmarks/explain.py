@@ -7,10 +7,9 @@ import sys
 import numpy as np
 
 import distperm
+from benchmarks import baselines
 from benchmarks.harness import (
-    BASELINES,
     SEED,
-    baselines,
     distperm_process,
     folder,
     process,
@@ -26,15 +25,15 @@ def _row(ours, theirs):
 
 def in_memory():
     """20,000 genes x 1,000 samples, against matrix_product"""
-    expression, copies = baselines().cohort(20_000, 1_000, SEED)
+    expression, copies = baselines.cohort(20_000, 1_000, SEED)
     labels = copies > np.quantile(copies, 0.95)
 
     def ours(values=expression, by=copies, **options):
         return seconds(distperm.explain, values, by=by, quiet=True, **options)
 
-    blas, fixed = seconds(baselines().matrix_product, expression, labels, 10_000, repeats=2), ours(method="fixed")
-    long_blas = seconds(baselines().matrix_product, expression, labels, 100_000, repeats=1)
-    scipy = seconds(baselines().scipy_loop, expression[::1000], labels[::1000], 10_000, repeats=1) * 1000
+    blas, fixed = seconds(baselines.matrix_product, expression, labels, 10_000, repeats=2), ours(method="fixed")
+    long_blas = seconds(baselines.matrix_product, expression, labels, 100_000, repeats=1)
+    scipy = seconds(baselines.scipy_loop, expression[::1000], labels[::1000], 10_000, repeats=1) * 1000
     return {
         "fixed, 10,000": _row(fixed, blas),
         "fixed, 100,000": _row(ours(method="fixed", permutations=100_000), long_blas),
@@ -52,7 +51,7 @@ def whole_command():
     with folder() as here:
         files = [
             write_tsv(here / name, values)
-            for name, values in zip("ec", baselines().cohort(20_000, 1_000, SEED), strict=True)
+            for name, values in zip("ec", baselines.cohort(20_000, 1_000, SEED), strict=True)
         ]
 
         def ours(*options, **environment):
@@ -60,7 +59,7 @@ def whole_command():
             command = "explain", files[0], "--by", files[1], "--out", here / "out", "--no-report", *options
             return distperm_process(*command, env=os.environ | environment)[0]
 
-        theirs = min(process(sys.executable, BASELINES, *files, here / "out.tsv")[0] for _ in range(3))
+        theirs = min(process(sys.executable, baselines.__file__, *files, here / "out.tsv")[0] for _ in range(3))
         return {
             "fixed, 10,000": _row(min(ours("--method", "fixed") for _ in range(4)), theirs),
             "auto": _row(min(ours() for _ in range(3)), theirs),
@@ -73,10 +72,10 @@ def shapes():
     """times as fast as matrix_product, fixed 10,000, by samples and share labelled"""
     rng, table = np.random.default_rng(SEED), {}
     for n in (14, 100, 1_000, 10_000):
-        expression = baselines().cohort(min(20_000, 20_000_000 // n // 2), n, SEED)[0]
+        expression = baselines.cohort(min(20_000, 20_000_000 // n // 2), n, SEED)[0]
         for share in (0.01, 0.05, 0.5):
             labels = rng.random(expression.shape) < share
             ours = seconds(distperm.explain, expression, by=labels, method="fixed", quiet=True)
-            theirs = seconds(baselines().matrix_product, expression, labels, 10_000, repeats=1)
+            theirs = seconds(baselines.matrix_product, expression, labels, 10_000, repeats=1)
             table.setdefault(f"{len(expression):,} x {n:,}", {})[f"{share:.0%}"] = theirs / ours
     return table

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 import distperm
-from benchmarks.harness import SEED, baselines, seconds, with_missing
+from benchmarks import baselines
+from benchmarks.harness import SEED, seconds, with_missing
 from validation.tails import OTHERS, SUMS, run
 
 
@@ -33,7 +34,7 @@ def statistics():
 
 def steps_and_rules():
     """ms for a whole run on 10,000 genes x 1,000 samples in memory, with 16 permutations"""
-    expression, copies = baselines().cohort(10_000, 1_000, SEED)
+    expression, copies = baselines.cohort(10_000, 1_000, SEED)
     steps = "floor:5 log2 log2p1 cpm center-samples center-genes quantile drop-low:6:100".split()
     rules = "top:0.05 bottom:0.05 above:0.5 below:-0.2 z-above:3 z-below:2 cluster-high:0.5 cluster-low:0.1".split()
     cases = {step: {"preprocess": step, "label": "above:0.5"} for step in steps}

@@ -1,30 +1,18 @@
-"""Timing, peak memory, and the reference script."""
+"""Timing and peak memory."""
 
 import os
-import runpy
 import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
-from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import psutil
 
-BASELINES = Path(os.environ.get("DISTPERM_PUBLIC_DATA", Path(__file__).parents[2] / "shared")) / "baselines.py"
 SEED = int(os.environ.get("DISTPERM_BENCHMARK_SEED", 1))
-
-
-@cache
-def baselines():
-    """Load the script that defines `cohort`, `matrix_product` and `scipy_loop`."""
-    if not BASELINES.exists():
-        sys.exit(f"This benchmark needs {BASELINES}. Set DISTPERM_PUBLIC_DATA to the folder that holds it.")
-    return SimpleNamespace(**runpy.run_path(str(BASELINES)))
 
 
 def seconds(function, *arguments, repeats=3, **options):

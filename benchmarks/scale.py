@@ -4,7 +4,8 @@ import shutil
 
 import numpy as np
 
-from benchmarks.harness import SEED, baselines, distperm_process, folder
+from benchmarks import baselines
+from benchmarks.harness import SEED, distperm_process, folder
 from distperm.inputs.genes.table import gene_table
 from distperm.store.matrices import Matrix, finish_matrix, write_values
 from distperm.store.paths import StorePath
@@ -15,7 +16,7 @@ _PAPER = "--preprocess=log2,center-samples,center-genes", "--by-preprocess=log2,
 
 def store_cohort(here, genes):
     """Write unlogged values in float64, as text would give. Blocks of genes repeat, with their samples rotated."""
-    for name, block in zip("ec", baselines().cohort(_BLOCK, _SAMPLES, SEED), strict=True):
+    for name, block in zip("ec", baselines.cohort(_BLOCK, _SAMPLES, SEED), strict=True):
         place, values = StorePath.of(here / f"{name}{genes}.zarr"), 2 ** block.astype(float)
         write_values(
             place, name, (np.roll(values, turn, axis=1) for turn in range(genes // _BLOCK)), _SAMPLES, transposed=False
