@@ -45,6 +45,7 @@ const TRACES = {
     const [mapping, [cmin, cmax]] = scale ? colourScale(scale) : [{}, []];
     return {
       type: "bar",
+      textfont: { color: "black" }, // Else Plotly looks for a contrast with each value, and warns.
       x: each((l, r) => (l + r) / 2),
       width: each((l, r) => Math.abs(r - l)),
       base: each((l, r, b) => b),
@@ -177,8 +178,9 @@ async function drawChart(root, chart) {
   const grid = element("div", { className: "panels", role: "img", ariaLabel: chart.title }, ...titled);
   grid.style.gridTemplateColumns = `repeat(auto-fill, minmax(max(min(15rem, 100%), ${100 / columns}% - 0.6rem), 1fr))`;
   grid.style.maxWidth = `${chart.width * 11}rem`;
+  const isLabelled = chart.panels.some(({ x, marks }) => x.labels || marks.some(({ leader }) => leader));
   // Labels were placed for the chart's own width, so on a phone a wide one scrolls.
-  grid.style.minWidth = columns === 1 && chart.width > 4 ? `${chart.width * 64 * PIXELS}px` : "";
+  grid.style.minWidth = columns === 1 && chart.width > 4 && isLabelled ? `${chart.width * 64 * PIXELS}px` : "";
   root.replaceChildren(legend(Plotly, chart.legend, plots), element("div", { className: "scrolling" }, grid));
 
   // Equal margins line the panels up.

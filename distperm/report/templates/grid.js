@@ -6,18 +6,25 @@ const addressSettings = () => new URLSearchParams(location.hash.split("?")[1]);
 
 function remember(name, value) {
   const settings = addressSettings();
+  if ((settings.get(name) ?? "") === (value ?? "")) return;
   if (value) settings.set(name, value);
   else settings.delete(name);
   history.replaceState(null, "", `${location.hash.split("?")[0] || "#"}${settings.size ? `?${settings}` : ""}`);
 }
 
+const byName = new Intl.Collator("en", { numeric: true }).compare;
+
+// Gives numbers that sort as a column does, with NaN for a missing value.
+const sortKeys = once(({ values, levels }) => {
+  if (!levels) return values;
+  const places = new Map(levels.filter(Boolean).sort(byName).map((level, place) => [level, place]));
+  return Float64Array.from(values, (code) => places.get(levels[code]) ?? NaN);
+});
+
 // Missing values go last, whichever way a column is sorted.
-function addOrders(DataTable) {
-  const { compare } = new Intl.Collator("en", { numeric: true });
-  for (const [type, difference] of [["names", compare], ["values", (a, b) => (a > b) - (a < b)]]) {
-    const order = (sign) => (a, b) => (a === "" || b === "" ? (a === "") - (b === "") : sign * difference(a, b));
-    DataTable.type(type, "order", { asc: order(1), desc: order(-1) });
-  }
+function sortedRows(rows, column, direction) {
+  const [keys, sign] = [sortKeys(column), direction === "desc" ? -1 : 1];
+  return [...rows].sort((a, b) => Number.isNaN(keys[a]) - Number.isNaN(keys[b]) || sign * (keys[a] - keys[b]) || 0);
 }
 
 function columnFilter(column) {
@@ -29,22 +36,17 @@ function columnFilter(column) {
   if (column.levels.length > MOST_CHOICES || column.form === "list") {
     return [element("input", { ariaLabel, size: 1 }), (typed) => nameTest([column], typed)];
   }
-  const levels = column.levels.filter(Boolean).sort(new Intl.Collator("en", { numeric: true }).compare);
+  const levels = column.levels.filter(Boolean).sort(byName);
   const select = element("select", { ariaLabel }, new Option("all", ""), ...levels.map((level) => new Option(level, level)));
   return [select, (chosen) => holding([column], (id) => id === chosen)];
 }
 
 function columnSettings(table, column) {
   return {
-    data: null,
-    type: column.levels ? "names" : "values",
+    data: () => "",
+    type: "string",
     className: column.levels ? "" : "number",
-    searchable: false,
     orderSequence: ["asc", "desc"],
-    render(_, purpose, [row]) {
-      if (purpose === "display") return "";
-      return column.levels ? textOf(column, row) : Number.isNaN(column.values[row]) ? "" : column.values[row];
-    },
     createdCell(cell, _, [row]) {
       cell.dataset.heading = column.heading;
       cell.append(...cellContent(table, column, row));
@@ -54,7 +56,6 @@ function columnSettings(table, column) {
 
 async function drawGrid(root, table, rows, key) {
   const DataTable = await loadDataTable();
-  addOrders(DataTable);
   const { columns } = table;
   const named = columns.filter(({ link }) => link);
   const searched = named.length ? named : columns.filter(({ levels }) => levels);
@@ -75,8 +76,22 @@ async function drawGrid(root, table, rows, key) {
   const settings = addressSettings();
   const [sorted, direction] = (settings.get(`${key}.sort`) ?? "").split(" ");
   const sortedAt = columns.findIndex(({ name }) => name === sorted);
+  for (const [name, [input]] of filters) input.value = settings.get(`${key}.${name}`) ?? "";
+  let chosen = rows;
+
+  // DataTables takes seconds to index every gene, so it is handed one page at a time, as a server would.
+  function giveRows({ draw, start, length, order: [order] }, show) {
+    const tests = [...filters.values()].filter(([input]) => input.value.trim()).map(([input, test]) => test(input.value));
+    chosen = rows.filter((row) => tests.every((test) => test(row)));
+    chosen = order ? sortedRows(chosen, columns[order.column], order.dir) : chosen;
+    remember(`${key}.sort`, order && `${columns[order.column].name} ${order.dir}`);
+    const data = chosen.slice(start, start + length).map((row) => [row]);
+    show({ draw, data, recordsTotal: rows.length, recordsFiltered: chosen.length });
+  }
   const api = new DataTable(grid, {
-    data: rows.map((row) => [row]),
+    serverSide: true,
+    ajax: giveRows,
+    orderMulti: false,
     columns: columns.map((column) => columnSettings(table, column)),
     order: sortedAt < 0 ? [] : [[sortedAt, direction === "desc" ? "desc" : "asc"]],
     autoWidth: false,
@@ -87,19 +102,11 @@ async function drawGrid(root, table, rows, key) {
   });
   grid.parentNode.classList.add("rows");
   head.append(element("tr", { className: "filters" }, ...inputs));
-  api.on("order", () => api.order().length && remember(`${key}.sort`, `${columns[api.order()[0][0]].name} ${api.order()[0][1]}`));
-  save.onclick = () => exportRows(table, api.rows({ search: "applied" }).data().toArray().flat());
-
-  function filter() {
-    const tests = [...filters.values()].filter(([input]) => input.value.trim()).map(([input, test]) => test(input.value));
-    api.search.fixed("filters", (_, [row]) => tests.every((test) => test(row))).draw();
-  }
+  save.onclick = () => exportRows(table, chosen);
   for (const [name, [input]] of filters) {
-    input.value = settings.get(`${key}.${name}`) ?? "";
     input.oninput = () => {
       remember(`${key}.${name}`, input.value);
-      filter();
+      api.draw();
     };
   }
-  if ([...filters.values()].some(([input]) => input.value)) filter();
 }
