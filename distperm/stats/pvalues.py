@@ -2,18 +2,24 @@
 
 import hashlib
 import math
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
 
-from distperm.stats.null import NullDistribution
+from distperm.stats.null import NullDistribution, Tail
+from distperm.stats.tails.tied import heavily_tied
 
 MOST_ENUMERATED = 20_000
 ENOUGH_HITS = 80
 """Gives a standard error under 0.05 in log10."""
 _FIRST_ROUND = 256
+_EARLY_DRAWS = 1024
+_SURELY_DEEP = 0.1
+"""A gene whose estimate expects fewer hits than this from all its draws is spared them."""
+_SMALL_GROUP = 7
 SAMPLE_ON_TO = 125_000
 """Draws that give a gene with p = 0.001 its hits all but surely."""
 _WORTH_SAMPLING_ON = 4e-4
@@ -79,19 +85,30 @@ def upper_p_values(null: NullDistribution, rows: np.ndarray, sampling: Sampling)
         chosen, labelings = rows[few][members], pattern.count()
         record(found, chosen, null.count_every(chosen, pattern)[:, 0] / labelings, 0, labelings, Method.EXACT)
 
-    hits = np.zeros(len(found), np.int64)
-    rare = sample(null.count_random, rows[~few], hits, found, sampling.seed, 0, sampling.permutations)
-    near = hits[rare] >= max(2, _WORTH_SAMPLING_ON * sampling.permutations)
-    # A gene gets one estimate: a second could pass by missing what the first stumbled on.
-    refused = {row for row in rare[~near] if not _estimate_tail(null, row, hits[row], found, sampling)}
-    sample_on = np.array([*rare[near], *sorted(refused)], int)
-    last = max(SAMPLE_ON_TO, sampling.permutations)
-    for row in sample(null.count_random, sample_on, hits, found, sampling.seed, sampling.permutations, last).tolist():
-        if row not in refused and hits[row] < ENOUGH_HITS / 4:
-            _estimate_tail(null, row, hits[row], found, sampling)
-        elif hits[row] == 0:
-            record(found, row, 3 / last, np.nan, last, Method.BOUND)  # The 95% limit after no hit.
+    _sample_or_estimate(null, rows[~few], found, sampling)
     return found
+
+
+def _sample_or_estimate(null: NullDistribution, rows: np.ndarray, found: np.ndarray, sampling: Sampling) -> None:
+    hits, tails = np.zeros(len(found), np.int64), _Tails(null, sampling)
+    early, last = min(_EARLY_DRAWS, sampling.permutations), max(SAMPLE_ON_TO, sampling.permutations)
+    rare = sample(null.count_random, rows, hits, found, sampling.seed, 0, early)
+
+    # More draws would all but surely end in the same estimate, so stopping here biases nothing.
+    deep = math.log10(_SURELY_DEEP / sampling.permutations)
+    smooth = [row for row in rare[hits[rare] == 0].tolist() if _has_smooth_tail(null, row)]
+    spared = {row: tail for row, tail in tails.of(smooth).items() if tail and tail.log10_p < deep}
+    _record_tails(null, spared, hits, found)
+    rare = rare[~np.isin(rare, list(spared))]
+    rare = sample(null.count_random, rare, hits, found, sampling.seed, early, sampling.permutations)
+
+    near = hits[rare] >= max(2, _WORTH_SAMPLING_ON * sampling.permutations)
+    refused = _record_tails(null, tails.of(rare[~near].tolist()), hits, found)
+    sample_on = np.array([*rare[near], *refused], int)
+    rare = sample(null.count_random, sample_on, hits, found, sampling.seed, sampling.permutations, last)
+    was_refused = np.isin(rare, refused)
+    _record_tails(null, tails.of(rare[~was_refused & (hits[rare] < ENOUGH_HITS / 4)].tolist()), hits, found)
+    record(found, rare[hits[rare] == 0], 3 / last, np.nan, last, Method.BOUND)  # The 95% limit after no hit.
 
 
 def record(found: np.ndarray, rows: np.ndarray | int, *values: np.ndarray | float) -> None:
@@ -127,21 +144,52 @@ def sample(
     return rows
 
 
-def _estimate_tail(null: NullDistribution, row: int, hits: int, found: np.ndarray, sampling: Sampling) -> bool:
-    """Record the gene's tail estimate, unless there is none, or sampling contradicts it or would do better."""
-    genes, drawn = null.genes, found["n_resamples"][row]
-    # Seeding by the gene's own data keeps the errors of different genes independent.
-    content = genes.labels[row].tobytes() + str((sampling.seed, drawn)).encode() + (genes.values[row] + 0.0).tobytes()
-    tail = null.tail(row, int.from_bytes(hashlib.sha256(content).digest()[:7]), sampling.tail_depth)
-    if tail is None:
-        return False
-    log10_p = min(max(tail.log10_p, -genes.log_labelings[row] / _LN10), 0.0)
+def _has_smooth_tail(null: NullDistribution, row: int) -> bool:
+    """Ties and tiny groups make islands in a tail. An estimate can miss them, so it needs all draws as a check."""
+    genes = null.genes
+    smaller = min(genes.facts["n1"][row], genes.facts["n0"][row])
+    return smaller > _SMALL_GROUP and not heavily_tied(np.sort(genes.values[row, genes.labels[row] >= 0]))
+
+
+class _Tails:
+    """Gives each gene one estimate: a second could pass by missing what the first stumbled on."""
+
+    def __init__(self, null: NullDistribution, sampling: Sampling) -> None:
+        self._null, self._sampling = null, sampling
+        self._known: dict[int, Tail | None] = {}
+
+    def _seed(self, row: int) -> int:
+        """Seed by the gene's own data, which keeps the errors of different genes independent."""
+        genes, run = self._null.genes, str((self._sampling.seed, np.int64(self._sampling.permutations)))
+        content = genes.labels[row].tobytes() + run.encode() + (genes.values[row] + 0.0).tobytes()
+        return int.from_bytes(hashlib.sha256(content).digest()[:7])
+
+    def of(self, rows: list[int]) -> dict[int, Tail | None]:
+        if new := [row for row in rows if row not in self._known]:
+            found = self._null.tails(new, [self._seed(row) for row in new], self._sampling.tail_depth)
+            self._known.update(zip(new, found, strict=True))
+        return {row: self._known[row] for row in rows}
+
+
+def _record_tails(
+    null: NullDistribution, tails: Mapping[int, Tail | None], hits: np.ndarray, found: np.ndarray
+) -> list[int]:
+    """Record the estimates. Return the genes that have none, or where sampling contradicts it or would do better."""
+    refused = []
+    for row, tail in tails.items():
+        if not (tail and _record_tail(tail, null.genes.log_labelings[row], hits[row], found[row])):
+            refused.append(row)
+    return refused
+
+
+def _record_tail(tail: Tail, log_labelings: float, hits: int, entry: np.void) -> bool:
+    log10_p, drawn = min(max(tail.log10_p, -log_labelings / _LN10), 0.0), entry["n_resamples"]
     is_bound, log_expected = math.isnan(tail.log10_se), log10_p * _LN10 + math.log(drawn)
     most_likely = log_expected + (0 if is_bound else 2 * tail.log10_se * _LN10)
     contradicted = hits > 0 and most_likely < math.log(hits) and hits * most_likely - math.lgamma(hits + 1) < -12
     if contradicted or (log10_p > -3 and not tail.log10_se <= 0.05):
         return False
-    p = max(10.0**log10_p, np.finfo(float).tiny)
-    record(found, row, p, tail.log10_se, drawn + tail.draws, Method.BOUND if is_bound else Method.TAIL)
-    found["log10_p"][row] = log10_p
+    entry["p_value"], entry["log10_p"] = max(10.0**log10_p, sys.float_info.min), log10_p
+    entry["log10_p_se"], entry["n_resamples"] = tail.log10_se, drawn + tail.draws
+    entry["method"] = Method.BOUND if is_bound else Method.TAIL
     return True
