@@ -10,9 +10,9 @@ import time
 import pandas as pd
 
 import distperm
-from benchmarks.harness import BASELINES, folder
+from benchmarks.harness import folder
+from validation.public import public_data
 
-_DATA = BASELINES.parent / "data"
 _OUR_SHUFFLES, _THEIR_SHUFFLES = 10_000, 1_000
 _GSEAPY = f"""
 import time, gseapy, pandas
@@ -26,6 +26,7 @@ print(time.process_time() - start)
 def _gseapy_seconds(source, sets):
     python = os.environ.get("GSEAPY_PYTHON", sys.executable)
     if subprocess.run([python, "-c", "import gseapy"], capture_output=True).returncode:
+        print("Skipped the comparison with gseapy: install it, or set GSEAPY_PYTHON to a Python that has it.")
         return float("nan")
     with folder() as here:
         source.matrix("expression", source.ranked()["row"]).to_csv(here / "values.tsv", sep="\t")
@@ -50,21 +51,22 @@ def _ours(source, sets):
     return {"in Python": in_python, "command, with report": children() - before}
 
 
-def against_gseapy():
+def against_gseapy(data):
     """CPU seconds on one thread: 10,000 shuffles with sampling on, and gseapy's 1,000"""
-    acc, rows = _DATA / "tcga_acc", {}
+    acc, rows = data / "tcga_acc", {}
     with folder() as here:
         quick = {"expression": acc / "expression.tsv.gz", "method": "fixed", "permutations": 16, "quiet": True}
         subtype = {"samples": acc / "clinical.tsv", "by_column": "subtype", "label": "equals:C1A"}
         labels = distperm.explain(**subtype, out=here / "labels", no_report=True, **quick)
         dosage = distperm.cis(copy_number=acc / "copy_number.tsv.gz", out=here / "cis", no_report=True, **quick)
         for name in ("hallmark", "reactome"):
-            sets = _DATA / f"gene_sets/{name}.gmt.gz"
+            sets = data / f"gene_sets/{name}.gmt.gz"
             rows[f"{name}, labels"], rows[f"{name}, cis"] = _ours(labels, sets), _ours(dosage, sets)
-        row, theirs = rows["hallmark, labels"], _gseapy_seconds(labels, _DATA / "gene_sets/hallmark.gmt.gz")
+        row, theirs = rows["hallmark, labels"], _gseapy_seconds(labels, data / "gene_sets/hallmark.gmt.gz")
     row |= {"gseapy": theirs, "ratio per shuffle": theirs / _THEIR_SHUFFLES / (row["in Python"] / _OUR_SHUFFLES)}
     return rows
 
 
 if __name__ == "__main__":
-    print(pd.DataFrame(against_gseapy()).T.to_string(float_format="{:.3g}".format, na_rep=""))
+    if data := public_data("the benchmark of enrich"):
+        print(pd.DataFrame(against_gseapy(data)).T.to_string(float_format="{:.3g}".format, na_rep=""))

@@ -1,10 +1,12 @@
 """Timing and peak memory."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -64,7 +66,19 @@ def folder():
         yield Path(name)
 
 
+@cache
+def r_has(package):
+    """Look for an R package, and say once if it is absent."""
+    command = ["Rscript", "-e", f"library({package})"]
+    is_there = bool(shutil.which("Rscript")) and not subprocess.run(command, capture_output=True).returncode
+    if not is_there:
+        print(f"Skipped the comparison with {package}: it needs R and that package.", flush=True)
+    return is_there
+
+
 def r_seconds(package, setup, call, cwd):
-    """Time one call inside R, without its start-up."""
+    """Time one call inside R, without its start-up. Without the package the time is NaN, which prints as a blank."""
+    if not r_has(package):
+        return float("nan")
     code = f"library({package}); {setup}; cat('\\n', system.time({call})[['elapsed']])"
     return float(subprocess.run(["Rscript", "-e", code], cwd=cwd, capture_output=True, check=True).stdout.split()[-1])

@@ -1,5 +1,6 @@
 """The size of a usual cohort's page, and how soon it is of use in Chromium and Firefox."""
 
+import shutil
 import sys
 import time
 
@@ -7,6 +8,10 @@ import distperm
 from benchmarks.harness import SEED, folder, process
 from tests.browsers import Browser, start_chromium, start_firefox
 
+_BROWSERS = {
+    "Chromium": (start_chromium, ["chromium", "chromedriver"]),
+    "Firefox": (start_firefox, ["firefox-esr", "geckodriver"]),
+}
 _FIRST_SEEN = {
     "the search answers": ("overview", "html.running"),
     "the first figure": ("overview", ".main-svg"),
@@ -32,10 +37,14 @@ def opening():
         options = {name: here / file for name, file in files.items()} | {"method": "fixed", "permutations": 1000}
         gene = distperm.cis(here / "expression.tsv", out=here / "cis", quiet=True, **options).genes["gene"].iloc[-1]
         page = here / "cis/report.html"
-        for name, start in {"Chromium": start_chromium, "Firefox": start_firefox}.items():
+        for name, (start, programs) in _BROWSERS.items():
+            table[name] = {"MB": page.stat().st_size / 1e6}
+            if not all(map(shutil.which, programs)):
+                print(f"Skipped {name}: it needs {' and '.join(programs)} on the PATH.")
+                continue
             with start(here) as driver:
                 browser = Browser(driver, here)
-                table[name] = {"MB": page.stat().st_size / 1e6} | {
+                table[name] |= {
                     event: min(
                         _seconds_to(browser, f"{page.as_uri()}#{view.format(gene=gene)}", seen) for _ in range(3)
                     )

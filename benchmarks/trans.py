@@ -4,7 +4,6 @@ Both sides run on one thread, and CPU seconds are compared. Unset OPENBLAS_CORET
 """
 
 import resource
-import subprocess
 import time
 from unittest import mock
 
@@ -14,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 import distperm
 from benchmarks.genome_baselines import genome, trans_product
-from benchmarks.harness import SEED, folder, r_seconds
+from benchmarks.harness import SEED, folder, r_has, r_seconds
 from distperm.analyses.trans.tasks import Scanner
 from distperm.stats.trans.scan import nominal_cut
 
@@ -69,8 +68,7 @@ def compare(n_genes, n_samples, noise=0.0, timed=_TIMED):
 
 
 def matrix_eqtl(n_genes, n_samples):
-    if subprocess.run(["Rscript", "-e", "library(MatrixEQTL)"], capture_output=True, check=False).returncode:
-        print("MatrixEQTL is not installed.")
+    if not r_has("MatrixEQTL"):
         return
     made = genome(n_genes, n_samples, SEED)
     with folder() as place:

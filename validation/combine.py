@@ -153,7 +153,7 @@ def against_peers(sizes=(20, 45, 80)):
             ["Rscript", "-e", _METAFOR], input=rows, text=True, capture_output=True, check=True
         ).stdout
     except (OSError, subprocess.CalledProcessError):
-        print("metafor was not compared: it needs R and that package.")
+        print("Skipped the comparison with metafor: it needs R and that package.")
         return
     theirs = pd.read_csv(io.StringIO(text), index_col=0).loc[genes.index].to_numpy()
     print(f"metafor: {abs(genes[['r', 'r_low', 'r_high', 'p_heterogeneity']].to_numpy() - theirs).max():.1g}")

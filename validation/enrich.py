@@ -1,8 +1,6 @@
 """False alarms of `enrich`: shuffled samples and random sets on TCGA's ACC, and simulated confounding."""
 
-import os
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,8 +8,8 @@ import pandas as pd
 import distperm
 from distperm.stats.design import Design
 from distperm.stats.gene_sets import Shuffling, profile, score_rows
+from validation.public import public_data
 
-DATA = Path(os.environ.get("DISTPERM_PUBLIC_DATA", Path(__file__).parents[2] / "shared")) / "data"
 _QUICK = {"method": "fixed", "permutations": 16, "quiet": True, "workers": 1}
 """Only what a source tested matters, not its p-values."""
 
@@ -59,8 +57,8 @@ def _say(title, shares):
     print(f"{title}: " + ", ".join(f"{name} {share:.1%}" for name, share in shares.items()), flush=True)
 
 
-if __name__ == "__main__":
-    acc, (hallmark, reactome) = DATA / "tcga_acc", (DATA / f"gene_sets/{n}.gmt.gz" for n in ("hallmark", "reactome"))
+def _on_acc(data):
+    acc, (hallmark, reactome) = data / "tcga_acc", (data / f"gene_sets/{n}.gmt.gz" for n in ("hallmark", "reactome"))
     expression = acc / "expression.tsv.gz"
     labels = distperm.outliers(expression, samples=acc / "clinical.tsv", group="subtype", case="C1A", **_QUICK)
     dosage = distperm.cis(expression, copy_number=acc / "copy_number.tsv.gz", **_QUICK)
@@ -69,6 +67,11 @@ if __name__ == "__main__":
     _say("Shuffled copy number, Hallmark, 60 runs", shuffled(dosage, "copy_number", hallmark, 60))
     _say("5,000 random sets, C1A against C1B", random_sets(labels, 5_000))
     _say("2,000 random sets, own copy number", random_sets(dosage, 2_000))
+
+
+if __name__ == "__main__":
+    if data := public_data("the shuffled samples and random sets of TCGA's ACC"):
+        _on_acc(data)
     for n, covariates in ((30, 2), (30, 12)):
         kinds = {"one variable": True, "one for each gene": False}
         shares = {name: confounded(n, covariates, is_shared, 1_000) for name, is_shared in kinds.items()}

@@ -1,12 +1,10 @@
 """Outliers without controls: false calls and recall in simulated counts, and copy number behind real calls."""
 
-import os
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 
 import distperm
+from validation.public import public_data
 
 COHORTS = {"tcga_acc": ("CDKN2A", []), "cptac_ucec": ("ERBB2", ["S090"])}
 AMPLIFIED, DELETED = 1.0, -1.3
@@ -80,8 +78,7 @@ def main():
     for of_noise in (False, True):
         found = {f"+{sd} SD": {n: recall(n, sd, of_noise=of_noise) for n in (40, 80, 200)} for sd in (5, 8)}
         print(pd.DataFrame(found).rename_axis("SD of the noise" if of_noise else "SD of the gene").round(3))
-    data = Path(os.environ.get("DISTPERM_PUBLIC_DATA", "../shared")) / "data"
-    if data.is_dir():
+    if data := public_data("the calls in real tumours"):
         rows = [enrichment(data / name, *details) for name, details in COHORTS.items()]
         print(pd.DataFrame(rows).round().to_string(index=False))
 
