@@ -14,11 +14,25 @@ from distperm.analyses import ANALYSES
 from distperm.comparison.options import ComparisonOptions
 from distperm.inputs.layouts.known import LAYOUTS
 from distperm.options.base import Mark, Options
-from distperm.options.matrices import MatrixOptions
+from distperm.options.matrices import MatrixOptions, Reading
 from distperm.options.running import Running
 from distperm.options.sheets import SheetOptions
+from distperm.tools import options as tools
+from distperm.tools.config import Config
+from distperm.tools.plot_options import PlotOptions
 
 PAGES = [Path(__file__).with_name(name) for name in ("api.md", "inputs.md", "options.md", "outputs.md")]
+COMMANDS = {
+    "demo": tools.DemoOptions,
+    "diff": tools.DiffOptions,
+    "ingest": tools.IngestOptions,
+    "plot": PlotOptions,
+    "power": tools.PowerOptions,
+    "report": tools.ReportOptions,
+    "run": tools.RunOptions,
+    "simulate": tools.SimulateOptions,
+    "study": tools.StudyOptions,
+}
 _GENERATED = re.compile(r"(<!-- make docs: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -38,20 +52,30 @@ def _option(name: str, field: FieldInfo) -> tuple[str, str, str]:
     return f"`{name}`", "required" if field.is_required() else shown and f"`{shown}`", " ".join(filter(None, sentences))
 
 
+def twin_prefix(name: str, field: FieldInfo) -> str:
+    """Give `by_` for `by_layer`, which is only `layer` for another matrix, and nothing for any other option."""
+    twin = re.match(r"As (\w+), for ", field.description)
+    return name.removesuffix(twin[1]) if twin and twin[1] in MatrixOptions.model_fields else ""
+
+
 def _options(model: type[Options], *elsewhere: type[Options]) -> str:
     """List a model's own options first, and leave out those that another model's table has."""
     listed = {_option(*item) for other in elsewhere for item in other.model_fields.items()}
     names = dict.fromkeys(name for base in model.__mro__ for name in vars(base).get("__annotations__", ()))
-    rows = (_option(name, model.model_fields[name]) for name in names if name in model.model_fields)
+    fields = {name: model.model_fields[name] for name in names if name in model.model_fields}
+    rows = [_option(*item) for item in fields.items() if not twin_prefix(*item)]
+    prefixes = dict.fromkeys(filter(None, (twin_prefix(*item) for item in fields.items())))
+    twins = "The [options of a matrix](#reading-and-preprocessing-a-matrix), such as `{}layer`."
+    rows += [(f"`{prefix}*`", "", twins.format(prefix)) for prefix in prefixes]
     return _table(("Option", "Default", "Meaning"), (row for row in rows if row not in listed))
 
 
-def _analyses_options() -> str:
+def _own_options(models: dict[str, type[Options]]) -> str:
     texts = []
-    for name, analysis in ANALYSES.items():
-        bases = ComparisonOptions, MatrixOptions, SheetOptions, Running
-        shared = [base for base in bases if issubclass(analysis.options, base)]
-        texts.append(f"\n### `{name}`\n{_options(analysis.options, *shared)[:-1]}")
+    for name, model in models.items():
+        bases = ComparisonOptions, MatrixOptions, Reading, SheetOptions, Running
+        shared = [base for base in bases if issubclass(model, base)]
+        texts.append(f"\n### `{name}`\n{_options(model, *shared)[:-1]}")
     return "".join(texts) + "\n"
 
 
@@ -79,7 +103,9 @@ def tables() -> dict[str, str]:
         "testing": _options(ComparisonOptions, MatrixOptions, SheetOptions, Running),
         "matrix": _options(MatrixOptions),
         "sheet": _options(SheetOptions),
-        "analyses": _analyses_options(),
+        "analyses": _own_options({name: analysis.options for name, analysis in ANALYSES.items()}),
+        "commands": _own_options(COMMANDS),
+        "config": _options(Config, Running),
         "columns": _columns(),
         "api": api_page(),
         "running": _options(Running),

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import tarfile
 from pathlib import Path
 
 import generate
@@ -13,10 +14,11 @@ from conftest import ROOT
 
 import distperm
 from distperm.analyses import ANALYSES
+from distperm.cli.main import cli as commands
 from distperm.options.clusters import KINDS, parse_cluster
-from distperm.tools.config import load_config
+from distperm.tools.config import Config, load_config
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 
 def blocks(page):
@@ -26,24 +28,28 @@ def blocks(page):
 @pytest.fixture
 def downloads(cli):
     """Stand-ins for the files that the examples name."""
-    cli("simulate --genes 300 --samples 90 --out .")
+    cli("simulate --genes 100 --samples 30 --out .")
     expression, copies, sheet = (
         pd.read_csv(f"{name}.tsv", sep="\t", index_col=0) for name in ("expression", "copy_number", "samples")
     )
     Path("study").mkdir()
     calls = 2 * (copies > 0.6) - 2 * (copies < -0.15)
     for name, frame in (("mrna_seq_v2_rsem", (2**expression).round(2)), ("cna", calls)):
-        frame.insert(0, "Entrez_Gene_Id", np.arange(300) + 1)
+        frame.insert(0, "Entrez_Gene_Id", np.arange(100) + 1)
         frame.rename_axis("Hugo_Symbol").to_csv(f"study/data_{name}.txt", sep="\t")
     kinds = sheet["status"].map({"tumour": "Metastasis", "normal": "Primary"})
-    clinical = pd.DataFrame({"SAMPLE_TYPE": kinds, "SUBTYPE": ["LumA", "Basal"] * 45, "PURITY": np.arange(90) % 7 / 10})
+    clinical = pd.DataFrame({"SAMPLE_TYPE": kinds, "SUBTYPE": ["LumA", "Basal"] * 15, "PURITY": np.arange(30) % 7 / 10})
     Path("study/data_clinical_sample.txt").write_text(
         "#Sample\tType\tSubtype\tPurity\n" + clinical.rename_axis("SAMPLE_ID").to_csv(sep="\t")
     )
+    with tarfile.open("acc_tcga.tar.gz", "w:gz") as archive:
+        archive.add("study")
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.stem)
-def test_examples(page, cli, downloads):
+def test_examples(page, cli, request):
+    if re.search(r"acc_tcga|study/data_", page.read_text()):
+        request.getfixturevalue("downloads")
     for language, text in blocks(page):
         if language == "python":
             exec(text, {})
@@ -62,13 +68,21 @@ def test_examples(page, cli, downloads):
                     cli("", *shlex.split(line, comments=True)[1:])
     for record in Path().glob("*/run.json"):
         assert distperm.open_result(record.parent).run["format"] == 2
+    if page.stem == "tutorial":  # Its text names what the reader will see.
+        peak = distperm.open_result("results/cis").peaks.iloc[0]
+        assert peak[["kind", "chromosome", "n_carriers", "candidate"]].tolist() == ["gain", "21", 10, "G553"]
 
 
 def test_every_option_is_documented():
     options, clusters = ((ROOT / f"docs/{name}.md").read_text() for name in ("options", "clusters"))
-    for model in (analysis.options for analysis in ANALYSES.values()):
+    assert commands.commands.keys() == ANALYSES.keys() | generate.COMMANDS.keys()
+    for model in (Config, *generate.COMMANDS.values(), *(analysis.options for analysis in ANALYSES.values())):
         for name, field in model.model_fields.items():
-            assert re.search(rf"\| `{name}` \|.*{re.escape(field.description)}", options), name
+            if prefix := generate.twin_prefix(name, field):
+                assert f"| `{prefix}*` |" in options
+                assert f"| `{name.removeprefix(prefix)}` |" in options
+            else:
+                assert re.search(rf"\| `{name}` \|.*{re.escape(field.description)}", options), name
     assert all(kind in clusters.lower() for kind in KINDS.keys() - {"address"})
 
 
@@ -85,4 +99,5 @@ def test_generated_signatures_are_current():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links(page):
-    assert [link for link in re.findall(r"\]\(([^)#]+)", page.read_text()) if not (page.parent / link).exists()] == []
+    links = re.findall(r"\]\((?!https://)([^)#]+)", page.read_text())
+    assert [link for link in links if not (page.parent / link).exists()] == []
