@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 
-.PHONY: demo test lint docs benchmark validation pins
+.PHONY: demo test lint docs site benchmark validation pins
 
 demo: .venv/base
 	$(BIN)/distperm demo
@@ -18,6 +18,12 @@ lint: .venv/dev
 
 docs: .venv/dev
 	$(BIN)/python docs/generate.py
+
+# The manual, in site/. A warning, such as a broken link, fails the build.
+site: .venv/dev
+	rm -rf site
+	$(BIN)/sphinx-build --quiet --fail-on-warning --nitpicky --conf-dir docs . site
+	cp site/README.html site/index.html
 
 benchmark: .venv/dev
 	$(BIN)/python -m benchmarks
