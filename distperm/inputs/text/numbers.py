@@ -15,6 +15,7 @@ _SURELY_DECIMAL_COMMA = re.compile(rb",(?!\d{3}(?![\deE]))|(?<![\d,])0,|\d{4},")
 _GROUPED_BY_COMMAS = re.compile(rb"(?<![\d.,])[1-9]\d{0,2}(,\d{3})+(?![\d,])")
 _GROUPED_BY_POINTS = re.compile(rb"(?<![\d.,])[1-9]\d{0,2}(\.\d{3})+,")
 _BOOLEANS = {r"(?i)^true$": "1", r"(?i)^false$": "0"}
+_WORTH_A_KERNEL = 1 << 20
 
 
 class NumberParser:
@@ -37,6 +38,11 @@ class NumberParser:
         if separator != ord(","):
             text = self._unify_marks(text, separator, locate)
         self._has_point |= separator == ord(",") and b"." in text
+        if len(text) >= _WORTH_A_KERNEL:
+            from distperm.inputs.text.plain_numbers import parse_plain  # Small files need not wait for Numba.
+
+            if (values := parse_plain(text, separator, width)) is not None:
+                return values
         data = np.frombuffer(text, np.uint8)
         ends = np.flatnonzero((data == separator) | (data == ord("\n")))
         last = data[ends] == ord("\n")
