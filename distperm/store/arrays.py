@@ -17,6 +17,7 @@ from zarr.storage import FsspecStore, LocalStore
 from distperm.errors import DistpermError, InputError
 from distperm.store.compression import QUICK, choose_method, with_method
 from distperm.store.paths import StorePath
+from distperm.store.plain_chunks import PlainChunks
 
 FORMAT = 2
 """The version of ingested stores and result folders."""
@@ -126,6 +127,10 @@ class StoredArray:
             return zarr.Array.open(_Complete(self.place))
 
     @cached_property
+    def _plain(self) -> PlainChunks | None:
+        return PlainChunks.of(self.place, self._reader)
+
+    @cached_property
     def _writable_store(self) -> Any:
         return zarr.storage.StorePath(zarr_store(self.place, read_only=False))
 
@@ -146,10 +151,14 @@ class StoredArray:
         return self._reader.dtype
 
     def __getitem__(self, key: Any) -> np.ndarray:
+        if self._plain and (values := self._plain.read(key)) is not None:
+            return values
         with _decoding(self.place, "a chunk"):
             return np.asarray(self._reader.oindex[key])
 
     def __setitem__(self, key: Any, values: np.ndarray) -> None:
+        if self._plain and self._plain.write(key, values):
+            return
         metadata = self._reader.metadata
         if self.dtype.kind == "f" and values.size:
             # Working arrays, which have no named dimensions, are not kept long enough to repay any effort.

@@ -168,16 +168,16 @@ class StorePath:
         """Make up a hidden place in this folder, to write to before taking a name."""
         return self / f".{name}.{uuid.uuid4().hex}.partial"
 
-    def write(self, content: bytes, *, durable: bool = False) -> None:
+    def write(self, *parts: bytes | memoryview, durable: bool = False) -> None:
         """Replace the file in one step, so that a reader sees the old content or the new."""
         if not self.is_local:
-            self.fs.pipe_file(self.path, content)
+            self.fs.pipe_file(self.path, b"".join(parts))
             return
         os.makedirs(self.parent.url, exist_ok=True)
         partial = self.parent.draft(self.name)
         try:
             with open(partial.url, "wb") as file:
-                file.write(content)
+                file.writelines(parts)
                 if durable:
                     file.flush()
                     os.fsync(file.fileno())
