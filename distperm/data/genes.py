@@ -1,5 +1,6 @@
 """Finding the genes of one matrix in another."""
 
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -36,6 +37,26 @@ def find_genes(genes: pd.DataFrame, expression: Matrix, other: Matrix) -> GeneMa
         if 2 * sum(differs) > len(differs) > 4:
             raise InputError(f"Most ids have other symbols in {other.name}, so they cannot be the same genes.")
     return match
+
+
+def find_probes(genes: pd.DataFrame, expression: Matrix, probes: Matrix) -> GeneMatch:
+    """Find genes among probes, of which one that names several genes, as `A;B` or `A,B`, counts for each.
+
+    A gene has candidates unless it has one row, of its own.
+    """
+    table = probes.genes.reset_index(drop=True)
+    names = table["symbol" if "symbol" in table else "gene"]
+    parts = names[names.str.contains("[;,]")].str.split("[;,]", regex=True).explode().str.strip()
+    if parts.empty:
+        return find_genes(genes, expression, probes)
+    ids = table["gene"][parts.index]
+    shares = pd.DataFrame({"gene": np.where(ids == names[parts.index], parts, ids), "symbol": parts.to_numpy()})
+    shares = shares.reindex(columns=table.columns, fill_value="")
+    match = find_genes(genes, expression, replace(probes, genes=pd.concat([table, shares], ignore_index=True)))
+    probe_of, is_shared = np.r_[table.index, parts.index], match.rows >= len(table)
+    found = match.candidates | {gene: [match.rows[gene]] for gene in np.flatnonzero(is_shared).tolist()}
+    candidates = {gene: np.unique(probe_of[rows]).tolist() for gene, rows in found.items()}
+    return GeneMatch(np.where(is_shared, AMBIGUOUS, match.rows), candidates)
 
 
 def line_up(

@@ -13,7 +13,7 @@ from distperm.data.alignment import average_probes, widen
 from distperm.data.checks import check_values
 from distperm.data.cohort import Cohort
 from distperm.data.dataset import Dataset, Measurement
-from distperm.data.genes import find_genes, line_up, tell_of_matches
+from distperm.data.genes import find_genes, find_probes, line_up, tell_of_matches
 from distperm.data.lazy import LazyMatrix
 from distperm.data.summary import Summary, summarise
 from distperm.inputs.genes.ids import GeneMatch
@@ -55,7 +55,7 @@ def read_causes(cohort: Cohort, options: CisOptions) -> tuple[Dataset, list[Line
     for name, matrix in matrices.items():
         samples, places = data.samples.within(matrix)
         values = LazyMatrix.of_samples(matrix.values, samples.columns_in(matrix))
-        match = find_genes(cohort.genes, cohort.files[0], matrix)
+        match = (find_probes if name == "methylation" else find_genes)(cohort.genes, cohort.files[0], matrix)
         if name == "methylation":
             _tell_of_probes(data, match, matrix, len(places))
         else:
@@ -72,10 +72,12 @@ def _tell_of_probes(data: Dataset, match: GeneMatch, matrix: Matrix, samples: in
     rows = match.rows.copy()
     rows[list(match.candidates)] = [probes[0] for probes in match.candidates.values()]
     tell_of_matches(data.plan, data.genes["gene"], rows, match, matrix, samples, is_one_of_several=True)
-    if match.candidates:
-        data.plan.note(
-            f"{matrix.name} has several rows for {counted(len(match.candidates), 'gene')}, which are averaged."
-        )
+    if several := _count_averaged(match):
+        data.plan.note(f"{matrix.name} has several rows for {counted(several, 'gene')}, which are averaged.")
+
+
+def _count_averaged(match: GeneMatch) -> int:
+    return sum(len(probes) > 1 for probes in match.candidates.values())
 
 
 def _line_up(data: Dataset, options: CisOptions, name: str, found: _Found) -> LinedUp:
@@ -87,7 +89,7 @@ def _line_up(data: Dataset, options: CisOptions, name: str, found: _Found) -> Li
         scale = plan.derive(choose_scale, known_scale(options, found.matrix), summary, source, checks)
         plan.note(plan.derive(describe_scale, scale, source, bool(options.copy_number_scale)), scale)
         values = values.then(partial(to_log2_ratios, scale))
-    is_averaged = bool(found.genes.candidates)
+    is_averaged = _count_averaged(found.genes) > 0
     values = average_probes(plan, values, found.genes)
     status = plan.derive(_status, summary, found.genes, data.is_ambiguous, checks)
     values = widen(values, found.places, len(data.samples.ids))
