@@ -21,7 +21,7 @@ from distperm.report.paths import folder_remover
 
 _MOST_TABLE_ROWS, _TOP = 100_000, 10
 _MANY_UNTESTED = 0.2
-_MOST_HELD_CELLS = 1 << 23
+_MOST_HELD_BYTES = 1 << 26
 REASONS = {
     "ok": "tested",
     "too_few_samples": "too few samples in a group",
@@ -49,7 +49,10 @@ def in_memory(result: Result) -> Result:
     """Give a copy that holds its smaller arrays and its rankings, since a page takes rows from them many times."""
     held: Any = copy(result)
     held.genome, held.rows_of, held.ranked = result.genome, cache(result.rows_of), cache(held.ranked)
-    held.arrays = {name: a[...] if prod(a.shape) <= _MOST_HELD_CELLS else a for name, a in result.arrays.items()}
+    held.arrays = {
+        name: array[...] if prod(array.shape) * np.dtype(array.dtype).itemsize <= _MOST_HELD_BYTES else array
+        for name, array in result.arrays.items()
+    }
     return cast(Result, held)
 
 

@@ -1,7 +1,6 @@
 """The report: one HTML file that needs no network. It knows no analysis, and lays out the content that it is given."""
 
 import inspect
-import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -13,13 +12,13 @@ from distperm.errors import InputError
 from distperm.options.base import flag
 from distperm.report.chart import Chart
 from distperm.report.content import Content, Table
-from distperm.report.packing import pack, pack_chart, pack_gene_plots, pack_table
+from distperm.report.packing import pack, pack_chart, pack_gene_plots, pack_table, packed_length
 from distperm.report.paths import folder_remover
 from distperm.report.static import TEMPLATES
 from distperm.report.works import WORKS
 
 MOST_BYTES = 15_000_000
-_BESIDE_THE_DATA = 600_000
+_BESIDE_THE_DATA = 300_000
 _LEAST_FOR_GENES = 2_000_000
 _LIBRARIES = {
     "plotly": ("plotly", "package_data/plotly.min.js"),
@@ -46,7 +45,7 @@ def _data(content: Content, charts: list[Chart], tables: list[Table]) -> dict[st
             for (kind, name), view in content.views.items()
         ],
     }
-    room = max(MOST_BYTES - _BESIDE_THE_DATA - len(json.dumps(data)), _LEAST_FOR_GENES)
+    room = max(MOST_BYTES - _BESIDE_THE_DATA - packed_length(data), _LEAST_FOR_GENES)
     return data | {"genes": content.gene_plots and pack_gene_plots(content.gene_plots, room)}
 
 

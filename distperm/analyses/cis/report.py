@@ -25,7 +25,7 @@ _TOP_PEAKS = 10
 _REASONS = page.REASONS | {
     "too_few_samples": "too few samples with both values, or too few carriers of a mutation",
     "constant": "the expression or the cause is the same in all samples",
-    "unmatched": "the gene is not in that file",
+    "unmatched": "the gene is not in that file, as a MAF lacks those never mutated",
     "collinear": "the other causes and the covariates determine this one",
     "too_sparse": "mostly zeros, in too small a cohort to adjust for other causes or covariates",
 }

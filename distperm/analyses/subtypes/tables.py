@@ -70,6 +70,7 @@ def mixture_findings(classes: list[dict[str, Any]], p_value: float, markers: pd.
     distinct, parts = ([found for found in classes if found["distinct"] == wanted] for wanted in (True, False))
     count = counted(len(distinct), "distinct subtype") if distinct else "no distinct subtype"
     grouped = f"The patients are more grouped than co-expression alone explains (p = {p_value:.2g})."
+    count += f", and {counted(len(parts), 'class')} of a continuum" * bool(parts)
     sentences = [f"Found {count}. {grouped}", *map(described, distinct)]
     if parts:
         sizes = ", ".join(f"{found['subtype']} ({counted(found['size'], 'patient')})" for found in parts)
