@@ -240,3 +240,17 @@ def test_a_cause_that_is_the_expression_gets_a_deep_joint_bound():
     assert found.score[0] == pytest.approx([1, 0, 1])
     assert -375 < found.p_values["log10_p"][0, -1] < -45  # There are 10**375 shuffles.
     assert found.p_values["method"][0, -1] == Method.BOUND
+
+
+def test_the_joint_tail_of_a_tied_gene_with_continuous_causes_is_the_enumerated_one():
+    rng, errors = np.random.default_rng(0), []
+    groups = np.array(list(itertools.combinations(range(40), 5)))
+    for _ in range(12):
+        values = rng.standard_t(6, (2, 40))
+        basis = np.linalg.qr(values.T - values.mean(axis=1))[0]
+        scores = np.square(basis[groups].sum(axis=1)).sum(axis=1)
+        chosen = scores.argsort()[-int(10 ** rng.uniform(1.5, 3))]
+        gene = np.isin(np.arange(40), groups[chosen]) * 1.0
+        found = study.p_values(gene[None], list(values[:, None]), statistic="pearson")[0, -1]
+        errors.append(found["log10_p"] - np.log10((scores >= scores[chosen] * (1 - 1e-9)).mean()))
+    assert np.abs(errors).max() < 0.2, errors

@@ -49,7 +49,7 @@ def over_directions(
         squares += 2 * max(1 / len(drawn) - weights[:_SCOUTS].min() / max(total, 1e-150), 0) ** 2
         scatter = math.sqrt(max(squares - 1 / len(drawn), 0)) if causes > 1 else 0.0
         flaw = weights @ errors / weights.sum()
-        is_poor = flaw > _POOR_SHARE * most_error and _is_smooth(x, y)
+        is_poor = flaw > _POOR_SHARE * most_error and _is_smooth(x)
         most_flaw, enough = (_MENDABLE, _GOOD_ERROR_IF_POOR) if is_poor else (2 * most_error, _GOOD_ERROR)
         if flaw > most_flaw or scatter < enough or near is None:
             break
@@ -81,9 +81,9 @@ def _tails(x: np.ndarray, y: np.ndarray, edges: np.ndarray, directions: np.ndarr
     return np.array([np.fmax(found[:, 0], -np.inf), np.fmin(found[:, 1], 3)])
 
 
-def _is_smooth(x: np.ndarray, y: np.ndarray) -> bool:
-    """Tell whether most samples differ on both sides. With many ties R moves in steps, which no direction shows."""
-    return 2 * min(len(np.unique(np.square(x).sum(axis=0).round(10))), len(np.unique(y))) > len(y)
+def _is_smooth(x: np.ndarray) -> bool:
+    """Tell whether most samples differ in their causes. If not, R moves in steps, which no direction shows."""
+    return 2 * len(np.unique(np.square(x).sum(axis=0).round(10))) > x.shape[1]
 
 
 def _correction(
