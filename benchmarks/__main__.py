@@ -3,7 +3,7 @@ import sys
 import pandas as pd
 import threadpoolctl
 
-from benchmarks import clusters, explain, features, outliers, page, reading, scale, scaling, subtypes
+from benchmarks import clusters, explain, features, outliers, page, reading, scale, scaling, subtypes, sweep
 from distperm.clusters import resources
 
 BENCHMARKS = {
@@ -20,6 +20,7 @@ BENCHMARKS = {
     "subtypes": subtypes.against_pvclust,
     "mixture": subtypes.large_mixture,
     "page": page.opening,
+    "sweep": sweep.in_python,
     "workers": clusters.scaling,
     "tasks": clusters.cost_per_task,
     "scale": scale.pan_cancer,

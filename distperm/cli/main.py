@@ -25,7 +25,7 @@ _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasa
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})
 @click.version_option(VERSION, prog_name="distperm")
 def cli() -> None:
-    """Permutation tests for cancer genomics. To see them at work, run `distperm demo`."""
+    """Permutation tests for cancer genomics. Start with `distperm demo`, or with `distperm study` on a download."""
 
 
 def command(name: str, model: type[Options], *required: str) -> Callable[[Callable[[Any, Narrator], Any]], Any]:

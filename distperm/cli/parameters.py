@@ -17,7 +17,7 @@ class ModelCommand(click.Command):
         text = inspect.getdoc(model) or ""
         self._groups = option_groups(model, required)
         found = _parameters(model, [option for group in self._groups.values() for option in group], required)
-        super().__init__(name, None, callback, found, text, short_help=text.split(". ")[0].removesuffix(".") + ".")
+        super().__init__(name, None, callback, found, text, short_help=text.partition("\n\n")[0])
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         options = [parameter for parameter in self.get_params(ctx) if isinstance(parameter, click.Option)]

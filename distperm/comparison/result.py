@@ -121,7 +121,7 @@ class Result(BaseResult):
         return sentences
 
     def _opening(self, name: str) -> str:
-        return f"By {name}, " if len(self.layers) > 1 else ""
+        return f"By the statistic {name}, " if len(self.layers) > 1 else ""
 
     def _headline(self) -> pd.DataFrame:
         top = self.ranked().head(_TOP)
@@ -129,8 +129,9 @@ class Result(BaseResult):
 
     def _in_brief(self, top: pd.DataFrame, further: list[str]) -> pd.DataFrame:
         shown = top[[name for name in ("rank", "gene", "symbol", "score", *further) if name in top]]
-        p = list(map(p_text, top["log10_p"], top.get("method", [""] * len(top))))
-        return shown.assign(score=top["score"].map("{:.3g}".format), p=p, q=top["q_value"].map("{:.2g}".format))
+        methods = top.get("method", [""] * len(top))
+        p, q = (list(map(p_text, logs, methods)) for logs in (top["log10_p"], np.log10(top["q_value"].clip(1e-308))))
+        return shown.assign(score=top["score"].map("{:.3g}".format), p=p, q=q)
 
     def _untested(self) -> list[str]:
         untested = [f"{count:,} {status}" for status, count in self.run["counts"]["status"].items() if status != "ok"]

@@ -28,7 +28,7 @@ class Running(Options):
     overwrite: bool = Field(False, description="Replace a result of other inputs or options.")
     history: bool = Field(False, description="Keep earlier runs beside a new one, and write what changed.")
     keep_runs: int | None = Field(None, ge=1, description="With history: how many runs to keep; by default all.")
-    no_report: bool = Field(False, description="Do not draw report.html.")
+    no_report: bool = Field(False, description="Do not draw report.html, or a config's index.html.")
     dry_run: bool = Field(False, description="Check the inputs and print the plan, but test nothing.")
     quiet: bool = Field(False, description="Print errors only.")
 

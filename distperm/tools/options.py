@@ -72,7 +72,7 @@ class PowerOptions(Options):
     genes: int = Field(20_000, ge=100, le=1_000_000, description="Null genes, and as many activated ones.")
     statistic: OutlierStatistics = Field(list(WITH_CALLS), description="The statistics to compare.")
     seed: Seed = 0
-    overwrite: bool = Field(False, description="Replace what an earlier study wrote.")
+    overwrite: bool = Field(False, description="Replace the table and the figure of an earlier run.")
 
     @model_validator(mode="after")
     def _within_cases(self) -> Self:

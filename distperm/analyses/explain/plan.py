@@ -7,7 +7,6 @@ from typing import ClassVar
 import numpy as np
 
 from distperm.analyses.explain.options import ExplainOptions
-from distperm.analyses.explain.result import pointer_to_cis
 from distperm.comparison.chunk_test import Groups, Labelled
 from distperm.comparison.regions import find_regions
 from distperm.comparison.table import status_in_other
@@ -67,8 +66,6 @@ def plan_explain(options: ExplainOptions, loader: Loader) -> Callable[[], Outcom
         outcome.facts["labels"] = {"description": labels.description, "cuts": labels.stated_cuts}
         if (regions := find_regions(outcome.tables["genes"])) is not None:
             outcome.tables["regions"] = regions
-        for sentence in pointer_to_cis(outcome.tables["genes"], dict(options)):
-            plan.note(sentence)
         return outcome
 
     return finish

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
+from distperm.analyses.explain.result import pointer_to_cis
 from distperm.analyses.explain.terms import Terms
 from distperm.comparison import charts, genome_charts, page
 from distperm.comparison.genome_charts import PlacedGenes
@@ -129,6 +130,7 @@ def _content(result: Result) -> Content:
     tabs["Checks"] = [checks.chart(), *page.p_value_checks(result), page.fates(result)]
     neighbours = "Neighbouring genes are gained and lost together, so a hit may be a passenger, and not a driver."
     cautions = [*page.cautions(result), *checks.cautions(), *[neighbours] * terms.values.startswith("Copy number")]
+    cautions += pointer_to_cis(result.genes, result.run["options"])
     return Content(page.facts(result), cautions, tabs, views, plots)
 
 

@@ -41,7 +41,7 @@ def outliers(expression: Matrices, *, dry_run: bool, **options: Any) -> Outliers
 # fmt: on
 @documented(OutliersOptions)
 def outliers(expression: Matrices, **options: Any) -> Any:
-    """Find the genes that are activated in only some of the cases.
+    """Find the genes that are switched on or off in only some of the cases, with or without controls.
 
     Parameters
     ----------

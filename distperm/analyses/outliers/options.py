@@ -25,7 +25,7 @@ _WithRare = Annotated[list[str], BeforeValidator(partial(_outlier_statistics, al
 
 
 class OutliersOptions(ComparisonOptions):
-    """Find the genes that are activated in only some of the cases."""
+    """Find the genes that are switched on or off in only some of the cases, with or without controls."""
 
     command = "outliers"
 
