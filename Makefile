@@ -7,8 +7,9 @@ COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-header 
 demo: .venv/base
 	$(BIN)/distperm demo
 
+# By default the file with the fewest tests would go last, and that is the long run on SLURM.
 test: .venv/dev
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/dev
 	$(BIN)/ruff check .
