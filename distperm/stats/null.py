@@ -57,10 +57,6 @@ class NullDistribution(ABC):
         """Estimate a p-value that sampling cannot reach, at least down to 10**-depth, or give up."""
         return None
 
-    def tails(self, rows: list[int], seeds: list[int], depth: float) -> list[Tail | None]:
-        """Give `tail` for each gene. A statistic can override this to treat them all in one kernel."""
-        return [self.tail(row, seed, depth) for row, seed in zip(rows, seeds, strict=True)]
-
 
 class MaskNull(NullDistribution):
     """A statistic that is counted under masks, which the genes of one pattern share."""

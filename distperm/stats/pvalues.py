@@ -165,9 +165,9 @@ class _Tails:
         return int.from_bytes(hashlib.sha256(content).digest()[:7])
 
     def of(self, rows: list[int]) -> dict[int, Tail | None]:
-        if new := [row for row in rows if row not in self._known]:
-            found = self._null.tails(new, [self._seed(row) for row in new], self._sampling.tail_depth)
-            self._known.update(zip(new, found, strict=True))
+        for row in rows:
+            if row not in self._known:
+                self._known[row] = self._null.tail(row, self._seed(row), self._sampling.tail_depth)
         return {row: self._known[row] for row in rows}
 
 

@@ -15,7 +15,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from distperm.stats.jit import helper
+from distperm.stats.jit import helper, inline
 
 LANES = 16
 _INDEX = ir.IntType(32)
@@ -231,12 +231,23 @@ def popcount(_: Any, word: Any) -> Any:
 
 
 @intrinsic
-def convert(_: Any, counts: Any, like: Any) -> Any:
-    """Turn lanes of unsigned integers into floats, with the precision of an array."""
+def convert(_: Any, numbers: Any, like: Any) -> Any:
+    """Turn lanes of integers into the floats of an array, or floats into its signed integers."""
     lanes = Lanes(like.dtype)
-    return lanes(counts, like), lambda context, builder, _, values: builder.uitofp(
+    cast = "fptosi" if isinstance(numbers.dtype, types.Float) else "sitofp" if numbers.dtype.signed else "uitofp"
+    return lanes(numbers, like), lambda context, builder, _, values: getattr(builder, cast)(
         values[0], context.get_value_type(lanes)
     )
+
+
+@inline
+def exp(x: Any) -> Any:
+    """Give e**x in float64, to eight digits. It levels off beyond ±300."""
+    step = minimum(maximum(x, -300.0), 300.0) * (1 / 4096)
+    power = 1 + step * (1 + step * (1 / 2 + step * (1 / 6 + step * (1 / 24 + step * (1 / 120 + step * (1 / 720))))))
+    for _ in range(12):
+        power = power * power
+    return power
 
 
 @helper

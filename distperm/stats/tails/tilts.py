@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distperm.stats.jit import helper, inline
-from distperm.stats.simd import LANES, load, maximum, minimum, splat, total, where
+from distperm.stats.simd import LANES, absolute, exp, load, maximum, minimum, splat, total, where
 from distperm.stats.sum_form import Form, highest_score
 
 _MOST_TILTS, _MOST_RAYS = 24, 160
@@ -22,6 +22,8 @@ _RELEVANT_COST = 7.0
 _GRID_STEP = 0.9
 _OVERLAP = 2.0
 """Two tilts draw much the same groups if their divergences from each other add up to less."""
+_LINEAR_STEP = 0.05
+"""Over so small a change of the intercept, the expected sums follow a straight line."""
 _RAY, _COST, _A, _B, _SUM, _SQUARES = range(6)
 
 
@@ -37,6 +39,9 @@ class Cloud(NamedTuple):
     intercepts: np.ndarray
     expected: np.ndarray
     """Each block's constant, and group 1's expected sum and squares, under the tilt that was last fitted."""
+    pivots: np.ndarray
+    """For each block, the mean log-odds, x and square of the points that it left undecided."""
+    widest: float
 
 
 @helper
@@ -44,15 +49,16 @@ def make_cloud(values: np.ndarray, sizes: np.ndarray, ones: np.ndarray, coarse: 
     """Pool neighbours among `values`, which are sorted within blocks, if coarse. The extremes stay single."""
     room = len(values) + LANES * len(sizes)
     x, squares, weights = np.zeros(room), np.zeros(room), np.zeros(room)
-    edges = np.zeros(len(sizes) + 1, np.int64)
-    start, point = 0, 0
+    edges, pivots = np.zeros(len(sizes) + 1, np.int64), np.zeros((len(sizes), 3))
+    start, point, widest = 0, 0, 0.0
     for block, n in enumerate(sizes):
         done = 0
         while done < n:
             width = max(1, min(done // 3, (n - done) // 4, n // 32)) if coarse else 1
             while coarse and done + width < n and values[start + done + width] == values[start + done]:
                 width += 1
-            for value in values[start + done : start + done + width]:
+            for sample in range(start + done, start + done + width):
+                value, widest = values[sample], max(widest, abs(values[sample]))
                 x[point] += value / width
                 squares[point] += value * value / width
             weights[point] = width
@@ -61,7 +67,7 @@ def make_cloud(values: np.ndarray, sizes: np.ndarray, ones: np.ndarray, coarse: 
             x[point], squares[point] = x[point - 1], squares[point - 1]
             point += 1
         edges[block + 1], start = point, start + n
-    return Cloud(x, squares, weights, edges, sizes, ones, np.zeros(len(sizes)), np.zeros(2))
+    return Cloud(x, squares, weights, edges, sizes, ones, np.zeros(len(sizes)), np.zeros(2), pivots, widest)
 
 
 @inline
@@ -76,81 +82,89 @@ def _chances(cloud: Cloud, point: int, a: float, b: float, intercept: float) -> 
 
 
 @helper
-def fit_intercept(cloud: Cloud, block: int, a: float, b: float) -> float:
-    n, k = cloud.sizes[block], cloud.ones[block]
-    if k == 0 or k == n:
-        return np.inf if k else -np.inf
-    start, stop = cloud.edges[block], cloud.edges[block + 1]
-    low, high, even = np.inf, -np.inf, np.log(k / (n - k))
-    for point in range(start, stop):
-        intercept = even - a * cloud.x[point] - b * cloud.squares[point]
-        low, high = min(low, intercept), max(high, intercept)
-    intercept = min(max(cloud.intercepts[block], low), high)
+def _fit_block(cloud: Cloud, block: int, a: float, b: float) -> tuple[float, float, float, float, bool]:
+    """Give the intercept, the expected sum and squares, the size's variance, and whether more tilt moves them."""
+    n, k, pivots = cloud.sizes[block], cloud.ones[block], cloud.pivots
+    even, spread = np.log(k / (n - k)), (abs(a) + abs(b) * cloud.widest) * cloud.widest
+    low, high = even - spread, even + spread
+    # From one tilt to the next, the odds of the undecided points change least.
+    intercept = min(max(pivots[block, 0] - a * pivots[block, 1] - b * pivots[block, 2], low), high)
     for _ in range(80):
-        expected = variance = splat(0.0, cloud.x)
-        for point in range(start, stop, LANES):
-            chance = _chances(cloud, point, a, b, intercept)[1]
-            share = chance * load(cloud.weights, point)
-            expected, variance = expected + share, variance + share * (1 - chance)
-        excess, slope = total(expected) - k, total(variance)
-        if abs(excess) <= 1e-3 * min(slope, 1.0) + 1e-9:
+        size = summed = squares = doubt = doubt_x = doubt_squares = first = second = splat(0.0, cloud.x)
+        for point in range(cloud.edges[block], cloud.edges[block + 1], LANES):
+            odds, chance = _chances(cloud, point, a, b, intercept)
+            x, square, share = load(cloud.x, point), load(cloud.squares, point), chance * load(cloud.weights, point)
+            size, summed, squares = size + share, summed + share * x, squares + share * square
+            variance = share * (1 - chance)
+            doubt, doubt_x, doubt_squares = doubt + variance, doubt_x + variance * x, doubt_squares + variance * square
+            first, second = first + variance * odds, second + variance * odds * odds
+        expected, slope = total(size), total(doubt)
+        step = 0.0 if abs(k - expected) <= 1e-9 or not 0 < k < n else (k - expected) / slope
+        if abs(step) <= _LINEAR_STEP:
             break
-        low, high = (low, intercept) if excess > 0 else (intercept, high)
-        intercept -= excess / slope
-        if not low < intercept < high:
-            intercept = (low + high) / 2
-    return intercept
+        low, high = (low, intercept) if expected > k else (intercept, high)
+        # Newton's method, on the log-odds of the expected size.
+        intercept += (even - np.log(expected / (n - expected))) * expected * (1 - expected / n) / slope
+        step, intercept = 0.0, intercept if low < intercept < high else (low + high) / 2
+    if slope > 1e-6:
+        pivots[block, 0] = total(first) / slope + step
+        pivots[block, 1], pivots[block, 2] = total(doubt_x) / slope, total(doubt_squares) / slope
+    # Once only equal values are undecided, tilting further moves nothing.
+    movable = total(second) * slope - total(first) ** 2 > 1e-13 * slope**2
+    return intercept + step, total(summed + step * doubt_x), total(squares + step * doubt_squares), slope, movable
+
+
+@inline
+def fit_intercept(cloud: Cloud, block: int, a: float, b: float) -> float:
+    return _fit_block(cloud, block, a, b)[0]
 
 
 @helper
 def fit(cloud: Cloud, form: Form, a: float, b: float) -> tuple[float, bool]:
     """Set the intercepts and the expected sums. Return their score, and whether more tilt could change it."""
-    summed = squares = doubt = splat(0.0, cloud.x)
-    movable = False
+    summed, squares, doubt, movable = 0.0, 0.0, 0.0, False
     for block in range(len(cloud.sizes)):
-        intercept = cloud.intercepts[block] = fit_intercept(cloud, block, a, b)
-        mass = first = second = splat(0.0, cloud.x)
-        for point in range(cloud.edges[block], cloud.edges[block + 1], LANES):
-            odds, chance = _chances(cloud, point, a, b, intercept)
-            share = chance * load(cloud.weights, point)
-            summed, squares = summed + share * load(cloud.x, point), squares + share * load(cloud.squares, point)
-            variance = share * (1 - chance)
-            mass, first, second = mass + variance, first + variance * odds, second + variance * odds * odds
-        doubt += mass
-        # Once only equal values are undecided, tilting further moves nothing.
-        movable |= total(second) * total(mass) - total(first) ** 2 > 1e-13 * total(mass) ** 2
-    cloud.expected[0], cloud.expected[1] = total(summed), total(squares)
-    return highest_score(form, total(summed), total(squares)), movable and total(doubt) > 0.4
+        cloud.intercepts[block], own, own_squares, variance, moves = _fit_block(cloud, block, a, b)
+        summed, squares, doubt, movable = summed + own, squares + own_squares, doubt + variance, movable | moves
+    cloud.expected[0], cloud.expected[1] = summed, squares
+    return highest_score(form, summed, squares), movable and doubt > 0.4
 
 
-@helper
+@inline
 def _divergence(cloud: Cloud, a: float, b: float) -> float:
-    cost = 0.0
+    cost, entropy = 0.0, splat(0.0, cloud.x)
     for block in range(len(cloud.sizes)):
         n, k = cloud.sizes[block], cloud.ones[block]
         if 0 < k < n:
             cost -= k * np.log(k / n) + (n - k) * np.log(1 - k / n)
-            for point in range(cloud.edges[block], cloud.edges[block + 1]):
-                odds = abs(a * cloud.x[point] + b * cloud.squares[point] + cloud.intercepts[block])
-                if odds < 20 and cloud.weights[point] > 0:
-                    small = np.exp(-odds)
-                    cost -= cloud.weights[point] * (np.log1p(small) + odds * small / (1 + small))
-    return cost
+            for point in range(cloud.edges[block], cloud.edges[block + 1], LANES):
+                odds = absolute(a * load(cloud.x, point) + b * load(cloud.squares, point) + cloud.intercepts[block])
+                small = exp(0 - odds)
+                t = small / (2 + small)  # log(1 + small) is 2 artanh(t).
+                log1p = 2 * t * (1 + t * t * (1 / 3 + t * t * (1 / 5 + t * t * (1 / 7 + t * t / 8))))
+                entropy += load(cloud.weights, point) * (log1p + odds * small / (1 + small))
+    return cost - total(entropy)
 
 
 @helper
-def reach(cloud: Cloud, form: Form, target: float, a: float, b: float, growth: float) -> tuple[float, float]:
-    """Scale the tilt (a, b) until it reaches the target. Return the factor, and how far it falls short."""
+def reach(
+    cloud: Cloud, form: Form, target: float, a: float, b: float, growth: float, budget: float
+) -> tuple[float, float]:
+    """Scale the tilt (a, b) until it reaches the target or costs over the budget.
+
+    Returns the factor, and how far it falls short.
+    """
     low, high = 0.0, 1.0
     score, movable = fit(cloud, form, a, b)
     below, best, best_score = -np.inf, high, score
     for _ in range(48):
         if score >= target or not movable:
             break
-        low, high, below = high, high * growth, score
-        for block in range(len(cloud.sizes)):
-            cloud.intercepts[block] *= growth
+        if budget < 0:
+            return high, 0.0
+        low, high, below, before = high, high * growth, score, a * cloud.expected[0] + b * cloud.expected[1]
         score, movable = fit(cloud, form, a * high, b * high)
+        budget -= low * (a * cloud.expected[0] + b * cloud.expected[1] - before)  # The step costs at least this.
         growth = min(growth * growth, 2.0)
         if score > best_score:
             best, best_score = high, score
@@ -172,7 +186,7 @@ def reach(cloud: Cloud, form: Form, target: float, a: float, b: float, growth: f
 
 
 @helper
-def _candidate(cloud: Cloud, form: Form, target: float, widest: float, out: np.ndarray) -> None:
+def _candidate(cloud: Cloud, form: Form, target: float, widest: float, cheapest: float, out: np.ndarray) -> None:
     """Fill in the row of a ray, which passes through d + sinh(ray) d² / (4 widest), d being x less its mean."""
     b = np.sinh(out[_RAY]) / (4 * widest)
     a = 1 - 2 * b * form.total / cloud.sizes.sum()
@@ -182,7 +196,7 @@ def _candidate(cloud: Cloud, form: Form, target: float, widest: float, out: np.n
         count, first, second = count + weight, first + weight * odds, second + weight * odds * odds
     smaller = min(form.size, count - form.size)
     step = 2 / np.sqrt(smaller * max(second / count - (first / count) ** 2, 1e-30))
-    factor, shortfall = reach(cloud, form, target, a * step, b * step, 2.0)
+    factor, shortfall = reach(cloud, form, target, a * step, b * step, 2.0, 2 * (cheapest + _RELEVANT_COST))
     out[_A], out[_B] = a * step * factor, b * step * factor
     fit(cloud, form, out[_A], out[_B])
     # At the very top of the distribution no ray quite arrives, and the nearest miss is the best guide.
@@ -199,13 +213,15 @@ def _apart(one: np.ndarray, other: np.ndarray) -> float:
 @helper
 def _search_rays(cloud: Cloud, form: Form, target: float, widest: float, half: int) -> np.ndarray:
     """Try a grid of rays, then halve every gap that could hide a relevant tilt, the most promising first."""
-    rays, following, count = np.empty((_MOST_RAYS, 6)), np.arange(1, _MOST_RAYS + 1), 2 * half + 1
-    for index in range(count):
-        rays[index, _RAY] = (index - half) * _GRID_STEP
-        _candidate(cloud, form, target, widest, rays[index])
-    last = count - 1
+    rays, following, count = np.empty((_MOST_RAYS, 6)), np.empty(_MOST_RAYS, np.int64), 2 * half + 1
+    last, cheapest = count - 1, np.inf
+    for turn in range(count):
+        index = (half + turn) % count  # The middle ray is usually cheap, and so cuts the others short.
+        rays[index, _RAY], following[index] = (index - half) * _GRID_STEP, index + 1
+        _candidate(cloud, form, target, widest, cheapest, rays[index])
+        cheapest = min(cheapest, rays[index, _COST])
     while count < _MOST_RAYS:
-        gap, promise = -1, rays[:count, _COST].min() + _RELEVANT_COST
+        gap, promise = -1, cheapest + _RELEVANT_COST
         for index in range(count):
             left, right = rays[index], rays[following[index] % count]
             hope = min(left[_COST], right[_COST]) - _apart(left, right) / 4
@@ -219,7 +235,8 @@ def _search_rays(cloud: Cloud, form: Form, target: float, widest: float, half: i
         if gap < 0:
             break
         rays[count, _RAY] = (rays[gap, _RAY] + rays[following[gap], _RAY]) / 2
-        _candidate(cloud, form, target, widest, rays[count])
+        _candidate(cloud, form, target, widest, cheapest, rays[count])
+        cheapest = min(cheapest, rays[count, _COST])
         following[count], following[gap], count = following[gap], count, count + 1
     return rays[:count]
 
@@ -232,13 +249,16 @@ def find_tilts(cloud: Cloud, form: Form, target: float, quadratic: bool, widest:
     """
     half = min(int(np.arcsinh(24 * widest / typical) / _GRID_STEP) + 1, 30) if quadratic else 0
     rays, chosen, count = _search_rays(cloud, form, target, widest, half), np.empty((_MOST_TILTS, 3)), 0
-    limit = rays[:, _COST].min() + _RELEVANT_COST
-    while rays[:, _COST].min() < limit:
+    while True:
+        best = 0
+        for index in range(len(rays)):
+            best = index if rays[index, _COST] < rays[best, _COST] else best
+        if not rays[best, _COST] < (chosen[0, 0] + _RELEVANT_COST if count else np.inf):
+            return chosen[:count]
         if count == _MOST_TILTS:
             return chosen[:0]
-        best = rays[rays[:, _COST].argmin()]
-        chosen[count, 0], chosen[count, 1], chosen[count, 2], count = best[_COST], best[_A], best[_B], count + 1
-        for ray in rays:
-            if _apart(ray, best) < _OVERLAP:
-                ray[_COST] = np.inf
-    return chosen[:count]
+        chosen[count, 0], chosen[count, 1], chosen[count, 2] = rays[best, _COST], rays[best, _A], rays[best, _B]
+        count += 1
+        for index in range(len(rays)):
+            if _apart(rays[index], rays[best]) < _OVERLAP:
+                rays[index, _COST] = np.inf
