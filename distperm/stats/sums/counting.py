@@ -2,6 +2,7 @@
 
 Sixteen genes of like group sizes lie along the lanes and share each shuffle. A gene's group is the
 first of its usable samples in that shuffle, so missing values and unequal sizes need no other path.
+What all lanes take is added one by one or, in large groups, looked up (see `subsets`).
 Each labeling is decided in float32 where the rounding error allows, then in float64, then literally.
 """
 
@@ -12,21 +13,26 @@ import numpy as np
 from distperm.stats.jit import helper, inline, kernel
 from distperm.stats.simd import (
     LANES,
+    absolute,
     aligned_rows,
     convert,
     lane,
     load,
+    maximum,
     multiply_add,
     prefetch,
     splat,
+    sqrt,
     store,
     to_bits,
     to_mask,
     where,
 )
-from distperm.stats.sum_form import N_COEFFICIENTS, form_of, lane_form, literal_score, score_parts
+from distperm.stats.sum_form import N_COEFFICIENTS, Form, form_of, lane_form, literal_score, score_parts
+from distperm.stats.sums.subsets import look_up, new_subsets, worth_looking_up
 
 _LOW, _HIGH = N_COEFFICIENTS, N_COEFFICIENTS + 1
+_BULK, _FLOOR = Form._fields.index("bulk"), Form._fields.index("floor")
 _BATCH = 32
 
 
@@ -71,28 +77,27 @@ def _count_present(present: np.ndarray, row: np.ndarray, column: Any) -> Any:
 
 
 @inline
-def _add_up(tile: Tile, shuffles: Shuffles, draws: np.ndarray, complete: bool) -> None:
-    """Write each draw's sums and squares to `tile.sums`."""
+def _add_up(tile: Tile, shuffles: Shuffles, draws: np.ndarray, complete: bool, known: np.ndarray) -> None:
+    """Write each draw's sums and squares to `tile.sums`. `known` has those of the shared samples, or no rows."""
     values, present, zero = tile.values, shuffles.present, splat(0.0, tile.values)
     for slot in range(2 * len(draws)):
-        store(tile.sums, slot * LANES, zero)
+        store(tile.sums, slot * LANES, load(known, (2 * draws[0] + slot) * LANES) if len(known) else zero)
     for block in range(len(shuffles.shared)):
         first, wanted = np.uint64(shuffles.starts[block]), load(tile.wanted, block * LANES)
         shared, longer = np.uint64(shuffles.shared[block]), 0
-        for slot in range(len(draws) if to_bits(wanted > 0) else 0):
-            row, column, stop, left = shuffles.table[draws[slot]], first, first + shared, wanted
+        stop, done = first + shared, shared if complete and len(known) else np.uint64(0)
+        for slot in range(len(draws) if to_bits(wanted > done) else 0):
+            row, left = shuffles.table[draws[slot]], wanted - shared if complete else wanted
             for line in range(4):
-                prefetch(row, 6 * len(row) + np.int64(first) + 16 * line)
-            summed, parts = load(tile.sums, 2 * slot * LANES), (zero, zero, zero, zero)
-            if complete:
-                while column < stop:
-                    summed, parts = _add_four(values, row, column, summed, parts)
-                    column += np.uint64(4)
-                left = wanted - shared
+                prefetch(row, 6 * len(row) + np.int64(first + done) + 16 * line)
+            summed, parts, column = load(tile.sums, 2 * slot * LANES), (zero, zero, zero, zero), first
+            while column < stop and not len(known):
+                summed, parts = _add_four(values, row, column, summed, parts)
+                column += np.uint64(4)
+            column = stop if complete else first
             while column < stop:
                 seen, pause = splat(0, present), min(stop, column + np.uint64(252))  # Counts are single bytes.
                 while column < pause:
-                    summed, parts = _add_four(values, row, column, summed, parts)
                     seen, column = seen + _count_present(present, row, column), column + np.uint64(4)
                 left -= convert(seen, values)
             # Always going as far as most draws need saves a mispredicted branch on each of them.
@@ -125,7 +130,14 @@ def _score_literally(tile: Tile, shuffles: Shuffles, draw: int, index: int, valu
 
 @helper
 def _screen(
-    tile: Tile, shuffles: Shuffles, draws: np.ndarray, complete: bool, error: Any, doubts: np.ndarray, hits: np.ndarray
+    tile: Tile,
+    shuffles: Shuffles,
+    draws: np.ndarray,
+    complete: bool,
+    known: np.ndarray,
+    error: Any,
+    doubts: np.ndarray,
+    hits: np.ndarray,
 ) -> int:
     """Count what is certain. Move the draws with lanes in doubt to the front of `draws`, and return their number."""
     form = lane_form(tile.coefficients)
@@ -133,11 +145,11 @@ def _screen(
     reached = passed = splat(0.0, tile.values)
     left, done, linear = 0, 0, not to_bits(form.constant == 0)
     is_last = tile.values.itemsize == 8
-    rough = not is_last and not to_bits(form.size < 6)  # In tiny groups, much often cancels.
+    rough = not (is_last or len(known) or to_bits(form.size < 6))  # In tiny groups, much often cancels.
     # Genes full of ties leave float32 in doubt so often that it only costs time.
     while done < len(draws) and (2 * left <= done or is_last):
         batch = min(_BATCH, len(draws) - done)
-        _add_up(tile, shuffles, draws[done : done + batch], complete)
+        _add_up(tile, shuffles, draws[done : done + batch], complete, known)
         for slot in range(batch):
             summed, squares = load(tile.sums, 2 * slot * LANES), load(tile.sums, (2 * slot + 1) * LANES)
             least, most, down, up = score_parts(form, summed, squares, error, linear, rough)
@@ -172,6 +184,24 @@ def _pack(tile: Tile, rows: np.ndarray, values: np.ndarray, wanted: np.ndarray, 
             tile.coefficients[slot, index] = coefficients[rows[index], slot]
 
 
+@inline
+def _in_fours(counts: np.ndarray) -> None:
+    for block in range(len(counts)):
+        counts[block] -= counts[block] % 4
+
+
+@inline
+def _allow_for(coefficients: np.ndarray, sum_error: Any, square_error: Any, error: Any) -> None:
+    """Widen a tile's brackets for absolute errors in its sums and squares. `error` is their relative one."""
+    form = lane_form(coefficients)
+    bulk = form.bulk + form.bulk_per_square * square_error + absolute(form.slope) * sum_error / error
+    # An SS takes away sum² / size, and that is at most the gene's total of squares.
+    mean_error = sum_error * sqrt(maximum(form.inverse_size, form.inverse_rest_size))
+    floor = form.floor + 1.01 * (square_error + mean_error * (2 * sqrt(form.total_squares) + mean_error))
+    store(coefficients, _BULK * LANES, bulk)
+    store(coefficients, _FLOOR * LANES, floor)
+
+
 @helper
 def _new_tile(positions: int, blocks: int, dtype: Any) -> Tile:
     return Tile(
@@ -204,9 +234,10 @@ def count_sums(
         table, starts, np.empty(blocks, np.int64), np.empty(blocks, np.int64), np.empty((width, LANES), np.uint8)
     )
     draws, doubts = np.empty(len(table), np.uint32), np.empty(len(table), np.uint16)
+    subsets = new_subsets(width, blocks, np.int64(0))
     hits, members = np.zeros((len(rows), 2), np.int64), np.empty(LANES, np.int64)
     for first in range(0, len(rows), LANES):
-        tile_hits, usable, saved = hits[first : first + LANES], 0, 0
+        tile_hits, usable, shared, saved = hits[first : first + LANES], 0, 0, 0
         for index in range(LANES):
             members[index] = rows[min(first + index, len(rows) - 1)]
             for label in labels[members[index]]:
@@ -219,17 +250,33 @@ def count_sums(
                 shuffles.present[position, index] = label >= 0
         _pack(single, members, values, wanted, coefficients)
         for block in range(blocks):
-            shuffles.shared[block], shuffles.usual[block] = single.wanted[block].min() // 4 * 4, 0
-            # Adding four at a time shortens the chain of roundings.
-            saved += max(shuffles.shared[block] * 3 // 4 - 1, 0) if complete else 0
+            least = wanted[members[0], block]
+            for index in range(LANES):
+                least = min(least, wanted[members[index], block])
+            shuffles.shared[block], shuffles.usual[block], shared = least, 0, shared + least
+        is_large = worth_looking_up(shared, width)
+        if not (is_large and complete):
+            _in_fours(shuffles.shared)
+        for block in range(blocks):
+            # Adding four at a time shortens the chain of roundings, and looking up all but ends it.
+            saved += shuffles.shared[block] if is_large else max(shuffles.shared[block] * 3 // 4 - 1, 0) * complete
         for draw in range(len(table)):
             draws[draw], doubts[draw] = draw, (1 << len(tile_hits)) - 1
 
-        error = (lane_form(single.coefficients).size + (10 - saved)) * 2.0**-24
-        left = _screen(single, shuffles, draws, complete, error, doubts, tile_hits)
+        error = (lane_form(single.coefficients).size + (10 + 8 * is_large - saved)) * 2.0**-24
+        if is_large:
+            if len(subsets.sums) == 0:
+                subsets = new_subsets(width, blocks, len(table))
+            sum_error, square_error = look_up(subsets, single.values, table, starts, shuffles.shared)
+            _allow_for(single.coefficients, sum_error, square_error, error)
+        known = subsets.sums if is_large else subsets.sums[:0]
+        left = _screen(single, shuffles, draws, complete, known, error, doubts, tile_hits)
         if left:
             _pack(double, members, values, wanted, coefficients)
-            left = _screen(double, shuffles, draws[:left], complete, (width + 8) * 2.0**-53, doubts, tile_hits)
+            _in_fours(shuffles.shared)
+            left = _screen(
+                double, shuffles, draws[:left], complete, double.sums[:0], (width + 8) * 2.0**-53, doubts, tile_hits
+            )
         for slot in range(left):
             for index in range(len(tile_hits)):
                 if doubts[slot] >> index & 1:
