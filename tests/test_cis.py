@@ -107,13 +107,13 @@ def test_probes_are_averaged(cli, cohort):
 
 
 @pytest.mark.parametrize("has_probe_ids", [True, False])
-def test_a_probe_counts_once_for_each_gene_that_it_names(cohort, has_probe_ids):
+def test_a_probe_counts_once_for_each_gene_that_it_names(cohort, tmp_path, has_probe_ids):
     names = ["G0;G1", "G1", "G2;G2;G3", "G3, G4", "G5", "OTHER;G6"]
     values = np.random.default_rng(0).random((6, 40))
     probes = pd.DataFrame(values, pd.Index(names, name="Hugo_Symbol"), cohort.by.columns).reset_index()
     probes.insert(0, "probe", [f"cg{n:08d}" for n in range(6)])
-    probes.iloc[:, 1 - has_probe_ids :].to_csv("m.tsv", sep="\t", index=False)
-    result = distperm.cis(cohort.expression, methylation="m.tsv", **QUICK)
+    probes.iloc[:, 1 - has_probe_ids :].to_csv(tmp_path / "m.tsv", sep="\t", index=False)
+    result = distperm.cis(cohort.expression, methylation=tmp_path / "m.tsv", **QUICK)
     means = [values[rows].mean(axis=0) for rows in ([0], [0, 1], [2], [2, 3], [3], [4], [5])]
     assert np.allclose(result.matrix("methylation")[:7], means)
     assert (by_row(result)["status"] == "ok").tolist() == [True] * 7 + [False] * (len(cohort.by) - 7)
