@@ -3,20 +3,28 @@
 The points' total scatter is the identity, so the covariance follows from the classes' means and shares.
 """
 
-import numba
 import numpy as np
 
 from distperm.stats.jit import helper, inline, kernel
+from distperm.stats.simd import LANES, load, multiply_add, to_mask, where
+from distperm.stats.simd import total as add_lanes
 
 STEPS, RIDGE = 30, 0.001
 
 
-@numba.njit(fastmath={"reassoc", "contract"}, forceinline=True, _nrt=False)
+@inline
 def _dot(left: np.ndarray, row: int, right: np.ndarray, other: int) -> float:
-    total = 0.0
-    for case in range(left.shape[1]):
-        total += left[row, case] * right[other, case]
-    return total
+    """Add up in one order on every CPU."""
+    length, total = left.shape[1], 0.0
+    if length < LANES:
+        for case in range(length):
+            total += left[row, case] * right[other, case]
+        return total
+    first, second, rest = row * length, other * right.shape[1], length % LANES
+    sums = where(to_mask((1 << rest) - 1), load(left, first) * load(right, second), 0.0)
+    for case in range(rest, length, LANES):
+        sums = multiply_add(load(left, first + case), load(right, second + case), sums)
+    return add_lanes(sums)
 
 
 @inline
