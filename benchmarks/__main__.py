@@ -3,12 +3,13 @@ import sys
 import pandas as pd
 import threadpoolctl
 
-from benchmarks import clusters, explain, features, outliers, page, reading, scale, scaling, subtypes, sweep
+from benchmarks import clusters, command, explain, features, outliers, page, reading, scale, scaling, subtypes, sweep
 from distperm.clusters import resources
 
 BENCHMARKS = {
     "explain": explain.in_memory,
-    "command": explain.whole_command,
+    "command": command.whole_command,
+    "first-run": command.first_run,
     "shapes": explain.shapes,
     "outliers": outliers.against_numpy,
     "max-t": outliers.against_multtest,

@@ -1,22 +1,10 @@
 """`explain` against a tuned BLAS script and SciPy."""
 
-import os
-import shutil
-import sys
-
 import numpy as np
 
 import distperm
 from benchmarks import baselines
-from benchmarks.harness import (
-    SEED,
-    distperm_process,
-    folder,
-    process,
-    seconds,
-    with_missing,
-    write_tsv,
-)
+from benchmarks.harness import SEED, seconds, with_missing
 
 
 def _row(ours, theirs):
@@ -44,28 +32,6 @@ def in_memory():
             fixed, ours(with_missing(expression), with_missing(copies[::-1])[::-1], method="fixed")
         ),
     }
-
-
-def whole_command():
-    """from TSV files to the table, 20,000 x 1,000, against the script as a process"""
-    with folder() as here:
-        files = [
-            write_tsv(here / name, values)
-            for name, values in zip("ec", baselines.cohort(20_000, 1_000, SEED), strict=True)
-        ]
-
-        def ours(*options, **environment):
-            shutil.rmtree(here / "out", ignore_errors=True)
-            command = "explain", files[0], "--by", files[1], "--out", here / "out", "--no-report", *options
-            return distperm_process(*command, env=os.environ | environment)[0]
-
-        theirs = min(process(sys.executable, baselines.__file__, *files, here / "out.tsv")[0] for _ in range(3))
-        return {
-            "fixed, 10,000": _row(min(ours("--method", "fixed") for _ in range(4)), theirs),
-            "auto": _row(min(ours() for _ in range(3)), theirs),
-            "fixed, cold cache": _row(ours("--method", "fixed", NUMBA_CACHE_DIR=str(here / "cold")), theirs),
-            "auto, cold cache": _row(ours(NUMBA_CACHE_DIR=str(here / "colder")), theirs),
-        }
 
 
 def shapes():

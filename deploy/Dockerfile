@@ -10,6 +10,10 @@ COPY pyproject.toml README.md LICENSE /opt/source/
 COPY distperm /opt/source/distperm
 RUN pip install --quiet --no-cache-dir --no-deps /opt/source
 
+# The image runs on other CPUs than it is built on, and often with nowhere lasting to write.
+ENV DISTPERM_KERNELS=/opt/distperm/kernels
+RUN distperm compile --portable --out ${DISTPERM_KERNELS}
+
 ENV HOME=/tmp
 USER 1000
 WORKDIR /tmp

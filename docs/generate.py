@@ -23,6 +23,7 @@ from distperm.tools.plot_options import PlotOptions
 
 PAGES = [Path(__file__).with_name(name) for name in ("api.md", "inputs.md", "options.md", "outputs.md")]
 COMMANDS = {
+    "compile": tools.CompileOptions,
     "demo": tools.DemoOptions,
     "diff": tools.DiffOptions,
     "ingest": tools.IngestOptions,

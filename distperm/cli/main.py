@@ -98,6 +98,13 @@ def _power(options: tools.PowerOptions, narrator: Narrator) -> None:
     power(options, narrator)
 
 
+@command("compile", tools.CompileOptions)
+def _compile(options: tools.CompileOptions, narrator: Narrator) -> None:
+    from distperm.tools.compiling import compile_kernels
+
+    compile_kernels(options, narrator)
+
+
 @command("report", tools.ReportOptions)
 def _report(options: tools.ReportOptions, narrator: Narrator) -> None:
     from distperm.analyses.opening import open_result

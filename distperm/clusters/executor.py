@@ -116,6 +116,15 @@ class Executor:
         with ThreadPoolExecutor(self.local_threads) as pool:
             dask.threaded.get(graph, list(wanted), pool=pool, callbacks=callbacks)
 
+    def lend_core(self, wait: Callable[[], Any]) -> None:
+        """Run one task fewer at a time until `wait` returns."""
+
+        def hold() -> None:
+            with self._free_threads:
+                wait()
+
+        threading.Thread(target=hold, daemon=True).start()
+
     def _invoke(self, function: Callable[..., Any], given: dict[str, Any]) -> Any:
         with self._free_threads:
             if self.stopping.is_set():

@@ -17,6 +17,7 @@ from distperm.errors import secrets_hidden
 from distperm.narration import Narrator
 from distperm.options.running import Running
 from distperm.runs.analysis import Analysis
+from distperm.runs.first_run import tails_compiled_aside
 from distperm.runs.folder_run import FolderRun
 from distperm.runs.outcome import MOST_BYTES_KEPT
 from distperm.runs.record import describe_run
@@ -43,10 +44,11 @@ def execute(
     analysis: Analysis, options: Running, executor: Executor, narrator: Narrator, shared: ParsedInputs | None = None
 ) -> BaseResult | Preview:
     """Give the result or, for a dry run, the plan. `shared` holds the parsed inputs of a config."""
-    if options.out is None or options.dry_run:
-        result = _without_folder(analysis, options, executor, narrator)
-    else:
-        result = FolderRun(analysis, options, executor, narrator, shared).execute()
+    with tails_compiled_aside(options, executor):
+        if options.out is None or options.dry_run:
+            result = _without_folder(analysis, options, executor, narrator)
+        else:
+            result = FolderRun(analysis, options, executor, narrator, shared).execute()
     if isinstance(result, Preview):
         narrator.say(f"{result}\nThis was a dry run: nothing was computed or written.")
     elif narrator.notes and not options.quiet:

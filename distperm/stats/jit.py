@@ -1,46 +1,42 @@
 """How every kernel is compiled and cached."""
 
-import contextlib
-import hashlib
-import os
-import pickle
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
-import locket
 import numba
-import platformdirs
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
+
+from distperm.stats.compiler import KernelCompiler
+from distperm.stats.kernel_cache import KernelCache
 
 
-def kernel_sources(package: Path) -> bytes:
-    """Join all source that compiled code can depend on: this folder's, and any other that uses this module."""
-    sources = {path: path.read_bytes() for path in sorted(package.rglob("*.py"))}
-    return b"".join(text for path, text in sources.items() if package / "stats" in path.parents or b"stats.jit" in text)
+class Kernel(CPUDispatcher):
+    """A compiled function that Python can call."""
 
+    every: ClassVar[list["Kernel"]] = []
+    on_compiling: ClassVar[list[Callable[[], None]]] = []
+    """Each is called whenever a kernel is not in the cache."""
 
-@cache
-def _cache_folder() -> str:
-    # Numba only notices edits to a kernel's own file, not to the files of what it calls.
-    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("distperm")
-    return os.path.join(root, hashlib.sha256(kernel_sources(Path(__file__).parents[1])).hexdigest()[:16])
+    def __init__(self, function: Callable[..., Any]) -> None:
+        options = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+        super().__init__(function, targetoptions=options, pipeline_class=KernelCompiler)
+        self._cache, self._as_helper = KernelCache(function), helper(function)
+        self.every.append(self)
 
+    @property
+    def _numba_type_(self) -> Any:
+        """Another kernel that calls this one needs neither its machine code nor its entry from Python."""
+        return self._as_helper._numba_type_
 
-class _SharedCache(FunctionCache):
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        # Numba's own first loads the whole compiler, and SciPy. Cached code only needs the runtime.
-        rtsys.initialize(target_context)
-        with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
-            return self._load_overload(sig, target_context)
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        # Numba numbers a function's cache files, so two unlocked writers can swap their code.
-        lock = locket.lock_file(os.path.join(self.cache_path, "lock"), timeout=10)
-        with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError, locket.LockError), lock:
-            super().save_overload(sig, data)
+    def compile(self, signature: Any) -> Any:
+        with global_compiler_lock:
+            if signature in self.overloads or self._cache.holds(signature, self.targetctx):
+                return super().compile(signature)
+            with self._cache.turn(signature, self.targetctx):
+                for listener in list(self.on_compiling):
+                    listener()
+                return super().compile(signature)
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -48,13 +44,7 @@ def kernel(function: Callable[..., Any]) -> Any:
 
     Kernels are serial: Dask's threads and processes supply the parallelism.
     """
-    dispatcher: Any = numba.njit(nogil=True, error_model="numpy")(function)
-    config: Any = numba.config
-    previous, config.CACHE_DIR = config.CACHE_DIR, _cache_folder()
-    with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
-        dispatcher._cache = _SharedCache(function)
-    config.CACHE_DIR = previous
-    return dispatcher
+    return Kernel(function)
 
 
 def helper(function: Callable[..., Any]) -> Any:

@@ -81,6 +81,15 @@ class PowerOptions(Options):
         return self
 
 
+class CompileOptions(Options):
+    """Compile the kernels of all analyses, so that no later run has to."""
+
+    out: Location = Field(None, description="A folder to name in DISTPERM_KERNELS; by default your own cache.")
+    portable: bool = Field(False, description="For all CPUs with AVX2 or AVX-512, instead of this one's model.")
+    workers: PositiveInt | None = Field(None, description="How many; by default the cores that this job was given.")
+    quiet: bool = Field(False, description="Print errors only.")
+
+
 class ReportOptions(Options):
     """Draw a result's report again."""
 
