@@ -1,5 +1,7 @@
 """The fast paths of the sum statistics, against plain NumPy and exact recursions."""
 
+import math
+
 import numpy as np
 import pytest
 from test_engine import awkward_genes, run
@@ -70,3 +72,12 @@ def test_crossed_tosses_are_unbiased_and_state_their_error(n_strata):
     assert abs(errors.mean()) < 0.015
     assert errors.std() < 0.06
     assert 0.6 < (errors / found["log10_p_se"]).std() < 1.25
+
+
+def test_a_group_of_equal_values_needs_no_slower_estimator(monkeypatch):
+    """Its tilt is very steep. Only a group within the same level scores as high."""
+    monkeypatch.setattr("distperm.stats.sums.null.general_tail", None)
+    levels = np.array([-3.918, -1.841, -1.101, -0.553, 0, 0.545, 1.116, 1.824, 2.856])
+    values = np.repeat(levels, [1, 78, 121, 200, 220, 193, 117, 69, 1])
+    found = run("snr", values, (np.arange(1000) >= 930) & (np.arange(1000) < 942)).p_values[0]
+    assert found["log10_p"] == pytest.approx(math.log10(math.comb(69, 12) / math.comb(1000, 12)), abs=0.1)

@@ -53,7 +53,7 @@ def crossed_estimate(
         middle = int(np.searchsorted(movable, movable[-1] / 2))
         start = sizes[:middle].sum()
     stop = start + sizes[middle]
-    sides, edges, offsets = _toss_middle(values[start:stop], ones[middle], mixture, middle, tosses, stream)
+    sides, edges, offsets = _toss_middle(values[start:stop], ones[middle], *mixture, middle, tosses, stream)
     if len(sizes) > 1:
         dealt = values[dealt_order(np.repeat(np.arange(len(sizes)), sizes))]
         for side, blocks, own in zip(
@@ -61,7 +61,9 @@ def crossed_estimate(
         ):
             whole, intercepts = Pattern(sizes[blocks], ones[blocks]), mixture.intercepts[:, blocks].copy()
             offsets -= _add_blocks(own, whole, mixture.tilts, intercepts, edges, stream, side)
-    return Crossed(*_cross(form, target, sides, ones[middle], mixture.tilts, edges, offsets, stream), edges[-1])
+    k, intercept = ones[middle], mixture.intercepts[0, middle]
+    log_p, variance, size = _cross(form, target, sides, k, mixture.tilts, intercept, edges, offsets, stream)
+    return Crossed(log_p, variance, size, int(edges[-1]))
 
 
 @inline
@@ -107,23 +109,30 @@ def _toss(values: np.ndarray, chances: np.ndarray, stream: np.ndarray, work: np.
 
 @kernel
 def _toss_middle(
-    values: np.ndarray, k: int, mixture: Mixture, block: int, tosses: int, stream: np.ndarray
+    values: np.ndarray,
+    k: int,
+    shares: np.ndarray,
+    tilts: np.ndarray,
+    intercepts: np.ndarray,
+    block: int,
+    tosses: int,
+    stream: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Toss alternate samples for the two sides.
 
     Returns (side, toss, 3); where each tilt's tosses start; and for each tilt the logarithm of a labeling's
     chance over its chance under the null, less the part that depends on its sums.
     """
-    n, half, count = len(values), (len(values) + 1) // 2, len(mixture.shares)
+    n, half, count = len(values), (len(values) + 1) // 2, len(shares)
     edges, offsets = np.zeros(count + 1, np.int64), np.empty(count)
     for index in range(count):
-        edges[index + 1] = edges[index] + LANES * math.ceil(mixture.shares[index] * tosses / LANES)
+        edges[index + 1] = edges[index] + LANES * math.ceil(shares[index] * tosses / LANES)
     sides, work = np.empty((2, edges[count], 3)), np.empty((3, n + edges[count]), np.int64)
     dealt, chances = np.zeros(n + LANES), np.empty(n + LANES)
     for rank in range(n):
         dealt[rank // 2 + rank % 2 * half] = values[rank]
     for index in range(count):
-        a, b, intercept = mixture.tilts[index, 0], mixture.tilts[index, 1], mixture.intercepts[index, block]
+        a, b, intercept = tilts[index, 0], tilts[index, 1], intercepts[index, block]
         log_labelings = math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
         offsets[index] = log_labelings + k * intercept + _weigh_coins(dealt, n, a, b, intercept, chances)
         for side in range(2):
@@ -162,6 +171,7 @@ def _cross(
     sides: np.ndarray,
     k: int,
     tilts: np.ndarray,
+    intercept: float,
     edges: np.ndarray,
     offsets: np.ndarray,
     stream: np.ndarray,
@@ -171,9 +181,10 @@ def _cross(
     Labelings that share a toss are not independent, so the variance comes from the tosses' total weights.
     """
     form, zero = form_of(coefficients), splat(0.0, sides)
-    # Weights are kept relative to that of the first tilt's average toss.
+    # Weights are kept relative to that of the first tilt's average toss. `intercept` makes up for its size.
     level, shifts = offsets[0], np.empty(len(tilts))
     for draw in range(edges[1]):
+        level += intercept * (sides[0, draw, _SIZE] + sides[1, draw, _SIZE] - k) / edges[1]
         for field in range(2):
             level += tilts[0, field] * (sides[0, draw, _SUM + field] + sides[1, draw, _SUM + field]) / edges[1]
     for index in range(len(tilts)):
