@@ -12,7 +12,7 @@ import numpy as np
 from distperm.stats.jit import inline
 from distperm.stats.rounding import EPSILON
 from distperm.stats.scoring import ratio, scorer
-from distperm.stats.simd import LANES, load, maximum, splat, sqrt, to_mask, total, where
+from distperm.stats.simd import LANES, load, maximum, splat, sqrt, to_bits, to_mask, total, where
 
 
 class Form(NamedTuple):
@@ -61,39 +61,51 @@ def _denominator(form: Form, own: Any, rest: Any) -> Any:
 
 
 @inline
-def score_parts(
-    form: Form, summed: Any, squares: Any, error: Any, linear: bool, rough: bool
-) -> tuple[Any, Any, Any, Any]:
-    """Bracket the score, given sums whose additions have at most this relative rounding error.
-
-    Returns the least and the greatest numerator, then the denominator that goes with each. `linear`
-    says that the denominator is only the constant. `rough` widens the bracket to save square roots.
-    """
-    numerator = form.slope * summed + form.offset
-    slip = error * (form.bulk + form.bulk_per_square * squares)
-    low, high = numerator - slip, numerator + slip
-    if linear:
-        return low, high, form.constant + 0 * low, form.constant + 0 * low
+def _terms(form: Form, summed: Any, squares: Any, error: Any) -> tuple[Any, Any, Any, Any, Any, Any]:
+    """Give the numerator and the two groups' SS, each followed by how far it can be off."""
+    numerator, slip = form.slope * summed + form.offset, error * form.bulk + error * form.bulk_per_square * squares
     rest_sum = form.total - summed
     own = squares - summed * summed * form.inverse_size
     rest = form.total_squares - squares - rest_sum * rest_sum * form.inverse_rest_size
-    own_slip, rest_slip = 3 * error * squares + form.floor, 6 * error * form.total_squares + form.floor
+    return numerator, slip, own, 3 * error * squares + form.floor, rest, 6 * error * form.total_squares + form.floor
+
+
+@inline
+def score_parts(form: Form, summed: Any, squares: Any, error: Any, linear: bool) -> tuple[Any, Any, Any, Any]:
+    """Bracket the score, given sums whose additions have at most this relative rounding error.
+
+    Returns the least and the greatest numerator, then the denominator that goes with each. `linear`
+    says that the denominator is only the constant.
+    """
+    numerator, slip, own, own_slip, rest, rest_slip = _terms(form, summed, squares, error)
+    low, high = numerator - slip, numerator + slip
+    if linear:
+        return low, high, form.constant + 0 * low, form.constant + 0 * low
     most = _denominator(form, own + own_slip, rest + rest_slip)
-    if rough:
-        # Unless much has cancelled, both sums of squares are off by less than this share.
-        share = maximum(40 * error, 2e-4)
-        is_close = (own_slip <= share * own) & (rest_slip <= share * rest)
-        least = where(is_close, most * (1 - share), 0.0 * most)
-    else:
-        least = _denominator(form, own - own_slip, rest - rest_slip)
+    least = _denominator(form, own - own_slip, rest - rest_slip)
     return low, high, where(low > 0, most, least), where(high > 0, least, most)
+
+
+@inline
+def rough_parts(
+    form: Form, summed: Any, squares: Any, error: Any, linear: bool, share: Any
+) -> tuple[Any, Any, Any, int]:
+    """Give the least and the greatest numerator, and one denominator, which saves square roots.
+
+    The bits tell in which lanes that is off by less than `share`, which is at most a half.
+    """
+    numerator, slip, own, own_slip, rest, rest_slip = _terms(form, summed, squares, error)
+    if linear:
+        return numerator - slip, numerator + slip, form.constant, 0xFFFF
+    is_close = to_bits((own_slip <= share * own) & (rest_slip <= share * rest))
+    return numerator - slip, numerator + slip, _denominator(form, own, rest), is_close
 
 
 @inline
 def highest_score(form: Form, summed: Any, squares: Any) -> Any:
     """Score float64 sums, giving rounding the benefit of the doubt so that no tie is lost."""
     n = form.size + 1 / form.inverse_rest_size
-    _, numerator, _, denominator = score_parts(form, summed, squares, (n + 8) * EPSILON, False, False)
+    _, numerator, _, denominator = score_parts(form, summed, squares, (n + 8) * EPSILON, False)
     return numerator / denominator
 
 

@@ -19,6 +19,7 @@ from distperm.stats.simd import (
     lane,
     load,
     maximum,
+    minimum,
     multiply_add,
     prefetch,
     splat,
@@ -28,12 +29,14 @@ from distperm.stats.simd import (
     to_mask,
     where,
 )
-from distperm.stats.sum_form import N_COEFFICIENTS, Form, form_of, lane_form, literal_score, score_parts
-from distperm.stats.sums.subsets import look_up, new_subsets, worth_looking_up
+from distperm.stats.sum_form import N_COEFFICIENTS, Form, form_of, lane_form, literal_score, rough_parts, score_parts
+from distperm.stats.sums.subsets import Subsets, look_up, new_subsets, worth_looking_up
 
 _LOW, _HIGH = N_COEFFICIENTS, N_COEFFICIENTS + 1
 _BULK, _FLOOR = Form._fields.index("bulk"), Form._fields.index("floor")
 _BATCH = 32
+_LONG_CHAIN = 2000
+"""Adding this many values in float32 is no more precise than looking them up."""
 
 
 class Tile(NamedTuple):
@@ -142,20 +145,27 @@ def _screen(
     """Count what is certain. Move the draws with lanes in doubt to the front of `draws`, and return their number."""
     form = lane_form(tile.coefficients)
     low, high = load(tile.coefficients, _LOW * LANES), load(tile.coefficients, _HIGH * LANES)
-    reached = passed = splat(0.0, tile.values)
-    left, done, linear = 0, 0, not to_bits(form.constant == 0)
-    is_last = tile.values.itemsize == 8
-    rough = not (is_last or len(known) or to_bits(form.size < 6))  # In tiny groups, much often cancels.
+    clear = reached = passed = splat(0.0, tile.values)
+    left, done, linear, is_last = 0, 0, not to_bits(form.constant == 0), tile.values.itemsize == 8
+    # Unless much has cancelled, both sums of squares are off by less than this share.
+    usual_squares = form.total_squares * form.size * form.inverse_rest_size
+    share = minimum(maximum(4 * form.floor / usual_squares, maximum(40 * error, 1e-3)), 0.5)
+    well_below, well_above = low - absolute(low) * share, high + absolute(high) * share
     # Genes full of ties leave float32 in doubt so often that it only costs time.
     while done < len(draws) and (2 * left <= done or is_last):
         batch = min(_BATCH, len(draws) - done)
         _add_up(tile, shuffles, draws[done : done + batch], complete, known)
         for slot in range(batch):
             summed, squares = load(tile.sums, 2 * slot * LANES), load(tile.sums, (2 * slot + 1) * LANES)
-            least, most, down, up = score_parts(form, summed, squares, error, linear, rough)
+            unsettled = np.int64(doubts[np.uint64(done + slot)])
+            least, most, spread, is_close = rough_parts(form, summed, squares, error, linear, share)
+            passes = least > well_above * spread
+            if not unsettled & ~(is_close & to_bits(passes | (most < well_below * spread))):
+                clear += where(passes & to_mask(unsettled), splat(1.0, clear), 0.0)
+                continue
+            least, most, down, up = score_parts(form, summed, squares, error, linear)
             reaches, passes = least > low * down, least > high * down
             is_sure = passes | (most < low * up) | (reaches & (most < high * up))
-            unsettled = np.int64(doubts[np.uint64(done + slot)])
             sure = to_bits(is_sure) & unsettled
             reached = where(reaches & to_mask(sure), reached + 1, reached)
             passed = where(passes & to_mask(sure), passed + 1, passed)
@@ -166,8 +176,8 @@ def _screen(
     for slot in range(done, len(draws)):
         draws[left], doubts[left], left = draws[slot], doubts[slot], left + 1
     for index in range(len(hits)):
-        hits[index, 0] += int(lane(reached, index))
-        hits[index, 1] += int(lane(passed, index))
+        hits[index, 0] += int(lane(clear + reached, index))
+        hits[index, 1] += int(lane(clear + passed, index))
     return left
 
 
@@ -190,16 +200,35 @@ def _in_fours(counts: np.ndarray) -> None:
         counts[block] -= counts[block] % 4
 
 
-@inline
-def _allow_for(coefficients: np.ndarray, sum_error: Any, square_error: Any, error: Any) -> None:
-    """Widen a tile's brackets for absolute errors in its sums and squares. `error` is their relative one."""
-    form = lane_form(coefficients)
+@helper
+def _screen_looked_up(
+    tile: Tile,
+    shuffles: Shuffles,
+    subsets: Subsets,
+    draws: np.ndarray,
+    complete: bool,
+    doubts: np.ndarray,
+    hits: np.ndarray,
+) -> int:
+    """Screen all draws by looked-up sums, with the form's brackets widened for their errors."""
+    if not complete:
+        _in_fours(shuffles.shared)
+    sum_error, square_error = look_up(subsets, tile.values, shuffles.table, shuffles.starts, shuffles.shared)
+    form = lane_form(tile.coefficients)
+    roundings = form.size + 18
+    for block in range(len(shuffles.shared) if complete else 0):  # Else gaps leave more to add one by one.
+        roundings -= shuffles.shared[block]
+    error = roundings * 2.0**-24
     bulk = form.bulk + form.bulk_per_square * square_error + absolute(form.slope) * sum_error / error
     # An SS takes away sum² / size, and that is at most the gene's total of squares.
     mean_error = sum_error * sqrt(maximum(form.inverse_size, form.inverse_rest_size))
     floor = form.floor + 1.01 * (square_error + mean_error * (2 * sqrt(form.total_squares) + mean_error))
-    store(coefficients, _BULK * LANES, bulk)
-    store(coefficients, _FLOOR * LANES, floor)
+    store(tile.coefficients, _BULK * LANES, bulk)
+    store(tile.coefficients, _FLOOR * LANES, floor)
+    left = _screen(tile, shuffles, draws, complete, subsets.sums, error, doubts, hits)
+    store(tile.coefficients, _BULK * LANES, form.bulk)
+    store(tile.coefficients, _FLOOR * LANES, form.floor)
+    return left
 
 
 @helper
@@ -254,29 +283,26 @@ def count_sums(
             for index in range(LANES):
                 least = min(least, wanted[members[index], block])
             shuffles.shared[block], shuffles.usual[block], shared = least, 0, shared + least
-        is_large = worth_looking_up(shared, width)
-        if not (is_large and complete):
-            _in_fours(shuffles.shared)
-        for block in range(blocks):
-            # Adding four at a time shortens the chain of roundings, and looking up all but ends it.
-            saved += shuffles.shared[block] if is_large else max(shuffles.shared[block] * 3 // 4 - 1, 0) * complete
         for draw in range(len(table)):
             draws[draw], doubts[draw] = draw, (1 << len(tile_hits)) - 1
 
-        error = (lane_form(single.coefficients).size + (10 + 8 * is_large - saved)) * 2.0**-24
+        left, size, is_large = len(table), lane_form(single.coefficients).size, worth_looking_up(shared, width)
         if is_large:
             if len(subsets.sums) == 0:
                 subsets = new_subsets(width, blocks, len(table))
-            sum_error, square_error = look_up(subsets, single.values, table, starts, shuffles.shared)
-            _allow_for(single.coefficients, sum_error, square_error, error)
-        known = subsets.sums if is_large else subsets.sums[:0]
-        left = _screen(single, shuffles, draws, complete, known, error, doubts, tile_hits)
+            left = _screen_looked_up(single, shuffles, subsets, draws, complete, doubts, tile_hits)
+        _in_fours(shuffles.shared)
+        for block in range(blocks if complete else 0):
+            saved += max(
+                shuffles.shared[block] * 3 // 4 - 1, 0
+            )  # Adding four at a time shortens the chain of roundings.
+        if not is_large or shared < _LONG_CHAIN:
+            error = (size + (10 - saved)) * 2.0**-24
+            left = _screen(single, shuffles, draws[:left], complete, single.sums[:0], error, doubts, tile_hits)
         if left:
             _pack(double, members, values, wanted, coefficients)
-            _in_fours(shuffles.shared)
-            left = _screen(
-                double, shuffles, draws[:left], complete, double.sums[:0], (width + 8) * 2.0**-53, doubts, tile_hits
-            )
+            error64 = (width + 8) * 2.0**-53
+            left = _screen(double, shuffles, draws[:left], complete, double.sums[:0], error64, doubts, tile_hits)
         for slot in range(left):
             for index in range(len(tile_hits)):
                 if doubts[slot] >> index & 1:
