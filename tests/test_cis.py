@@ -181,7 +181,7 @@ def test_resuming_history_and_diff(cli, cohort, monkeypatch):
 def test_explain_points_to_cis_when_labels_are_scarce(cli, cohort):
     command = "explain e.tsv --by c.tsv --method fixed --permutations 50 --no-report"
     assert cli(f"{command} --label above:1.15 --out few").count("`distperm cis`") == 1
-    assert "`distperm cis`" in Path("few/report.html").read_text()
+    assert "`distperm cis`" in distperm.open_result("few").report()
     assert "cis" not in cli(f"{command} --label above:0.5 --out many").split("Results are")[0].replace(
         str(Path.cwd()), ""
     )

@@ -1,5 +1,6 @@
 """What a release stored must open in every later one, and damage must show. Never regenerate a released fixture."""
 
+import html
 import pickle
 import zipfile
 
@@ -47,6 +48,28 @@ def test_subtypes(stored):
     assert result.samples["sample"].tolist() == list("abcdef")
     assert result.newick == distperm.subtypes(stored / "outliers", max_p=1, quiet=True).newick
     assert "No class is significant" in result.report()
+
+
+@pytest.mark.parametrize(
+    ("name", "table", "rows", "words"),
+    [
+        ("cis", "carriers", 16, "'G120', 'G162'"),
+        ("trans", "targets", 14, "G068"),
+        ("rare", "genes", 260, "None of 260"),
+        ("mixture", "samples", 42, "2 distinct subtypes"),
+        ("assign", "samples", 5, "4 to C1"),
+        ("enrich", "sets", 48, "0 of 48"),
+        ("combine", "by_cohort", 80, "0 of 40"),
+    ],
+)
+def test_the_analyses_that_came_with_format_2(tmp_path, name, table, rows, words):
+    with zipfile.ZipFile(ROOT / "tests/fixtures/format-2-analyses.zip") as archive:
+        archive.extractall(tmp_path)
+    result = distperm.open_result(tmp_path / name)
+    assert len(result.tables[table]) == rows
+    assert words in html.unescape(result.report())
+    for store in (tmp_path / name).rglob("*.zarr"):
+        verify(StorePath.of(store))
 
 
 def test_every_store_is_whole_and_a_lost_chunk_shows(stored):
