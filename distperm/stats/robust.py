@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from distperm.stats.jit import inline
-from distperm.stats.simd import LANES, absolute, load, maximum, minimum, splat, store, to_bits, to_mask, where
+from distperm.stats.lookups import LANE_NUMBERS, SET_BITS, gather, strided, write_row
+from distperm.stats.simd import LANES, absolute, load, maximum, minimum, popcount, splat, to_bits, where
 
 MAD_TO_SD = 1.4826
 MEAN_DEVIATION_TO_SD = 1.2533
@@ -31,106 +32,92 @@ def pooled_summaries(ascending: np.ndarray, lengths: np.ndarray) -> tuple[np.nda
 
 
 class Group(NamedTuple):
-    """Where one group lies in the work array: a row of 16 labelings for each of its values, from the largest."""
+    """One group under 16 labelings. Each has a list of its members' ranks among the descending `values`."""
 
+    values: np.ndarray
+    ranks: np.ndarray
     first: int
+    stride: int
+    """Where the first labeling's list starts in `ranks`, and how much later each next one does."""
     size: int
 
 
-# The work array's rows: two for a scorer's results, then scratch, then the groups between rows of infinity.
-_INDEX_ROW, _FETCHED_ROW, _FIRST_ROW = 2, 4, 9
-SPARE_ROWS = _FIRST_ROW + 2
+SPARE_ROWS = 24
+"""The work array has a row of 16 for each sample, and these. Its first row is for a scorer's results."""
 
 
 @inline
 def separate(values: np.ndarray, words: np.ndarray, cases: int, work: np.ndarray) -> tuple[Group, Group]:
-    """Lay out the controls and the cases of 16 labelings."""
-    x = Group(_FIRST_ROW, len(values) - cases)
-    y = Group(x.first + x.size + 1, cases)
-    for row in (x.first - 1, y.first - 1, y.first + y.size):
-        store(work, row * LANES, splat(np.inf, work))
-    places = work[_INDEX_ROW * LANES :].view(np.uint32)
+    """List the controls and the cases of 16 labelings, eight samples at a time."""
+    n = len(values)
+    stride = n + 2 * LANES  # Each step writes past the end of both lists.
+    ranks, padded = work[LANES:].view(np.uint32), work[LANES + stride * LANES // 2 :].view(np.uint16)
+    for rank in range(n):
+        padded[rank] = words[rank]
     for index in range(LANES):
-        places[index] = index
-    next_x, next_y = load(places, 0) + x.first * LANES, load(places, 0) + y.first * LANES
-    for start in range(0, len(values), 4):
-        count = min(4, len(values) - start)
-        for step in range(count):
-            is_case = to_mask(words[np.uint64(start + step)])
-            store(places, step * LANES, where(is_case, next_y, next_x))
-            next_x, next_y = where(is_case, next_x, next_x + LANES), where(is_case, next_y + LANES, next_y)
-        for step in range(count):
-            value = values[np.uint64(start + step)]
-            for index in range(LANES):
-                work[places[np.uint64(step * LANES + index)]] = value
-    return x, y
+        next_y, next_x = index * stride, index * stride + cases + 8
+        for start in range(0, n, LANES):
+            members = to_bits((load(padded, start) & (1 << index)) > 0)
+            for half in (0, 8):
+                byte = members >> half & 0xFF
+                write_row(ranks, next_y, SET_BITS, byte, start + half)
+                write_row(ranks, next_x, SET_BITS, byte ^ 0xFF, start + half)
+                count = popcount(byte)
+                next_y, next_x = next_y + count, next_x + 8 - count
+    return Group(values, ranks, cases + 8, stride, n - cases), Group(values, ranks, 0, stride, cases)
 
 
 @inline
-def value_at(work: np.ndarray, group: Group, rank: int) -> Any:
-    return load(work, (group.first + rank) * LANES)
+def value_at(group: Group, rank: int) -> Any:
+    return gather(group.values, strided(group.ranks, group.first + rank, group.stride))
 
 
 @inline
-def quantile(work: np.ndarray, group: Group, share: float) -> Any:
+def quantile(group: Group, share: float) -> Any:
     place = (1 - share) * (group.size - 1)
-    upper, lower = value_at(work, group, int(place)), value_at(work, group, min(int(place) + 1, group.size - 1))
+    upper, lower = value_at(group, int(place)), value_at(group, min(int(place) + 1, group.size - 1))
     return upper - (place - int(place)) * (upper - lower)
 
 
 @inline
-def fence(work: np.ndarray, group: Group) -> Any:
-    upper = quantile(work, group, 0.75)
-    return upper + (upper - quantile(work, group, 0.25))
+def fence(group: Group) -> Any:
+    upper = quantile(group, 0.75)
+    return upper + (upper - quantile(group, 0.25))
 
 
 @inline
-def _place_runs(places: np.ndarray, slot: int, lanes: Any, group: Group, up: Any, down: Any) -> None:
-    """Note where the values lie that are so many steps up and down from a group's middle, or the infinity beyond."""
-    half, rest = group.size // 2, group.size - group.size // 2
-    middle = lanes + (group.first + half) * LANES
-    store(places, slot * LANES, middle - where(up > half, half + 1, up) * LANES)
-    store(places, (slot + 1) * LANES, middle + (where(down > rest, rest + 1, down) - 1) * LANES)
+def _distance(group: Group, median: Any, rank: Any) -> Any:
+    """Give the distance of each labeling's own `rank`, which is infinite past either end, where it has wrapped."""
+    inside = rank < group.size
+    places = load(LANE_NUMBERS, 0) * group.stride + group.first + where(inside, rank, 0)
+    return where(inside, absolute(gather(group.values, gather(group.ranks, places)) - median), np.inf)
 
 
 @inline
-def within_scale(work: np.ndarray, x: Group, x_median: Any, y: Group, y_median: Any) -> Any:
+def within_scale(x: Group, x_median: Any, y: Group, y_median: Any) -> Any:
     """Scale the distances of the controls and of the cases from their own medians."""
     # The distances form four ascending runs. Dropping a quarter of what is left to skip is always safe.
-    places, n = work[_INDEX_ROW * LANES :].view(np.uint32), x.size + y.size
-    for index in range(LANES):
-        places[index] = index
-    lanes = load(places, 0)
-    a = b = c = d = splat(0, places)
+    n, nothing = x.size + y.size, splat(0, x.ranks)
+    a, c = nothing + x.size // 2, nothing + y.size // 2
+    b, d = a - 1, c - 1
     skip, lower = (n - 1) // 2, x_median
     least = lower
     while skip >= n % 2 - 1:
         step = max((skip + 3) >> 2, 1)
-        _place_runs(places, 0, lanes, x, a + step, b + step)
-        _place_runs(places, 2, lanes, y, c + step, d + step)
-        for index in range(4 * LANES):
-            work[np.uint64(_FETCHED_ROW * LANES + index)] = work[places[np.uint64(index)]]
-        fetched = Group(_FETCHED_ROW, 4)
-        next_a, next_b = (
-            absolute(value_at(work, fetched, 0) - x_median),
-            absolute(value_at(work, fetched, 1) - x_median),
-        )
-        next_c, next_d = (
-            absolute(value_at(work, fetched, 2) - y_median),
-            absolute(value_at(work, fetched, 3) - y_median),
-        )
-        in_x, in_y, nothing = minimum(next_a, next_b), minimum(next_c, next_d), splat(0, places)
+        next_a, next_b = _distance(x, x_median, a - step), _distance(x, x_median, b + step)
+        next_c, next_d = _distance(y, y_median, c - step), _distance(y, y_median, d + step)
+        in_x, in_y = minimum(next_a, next_b), minimum(next_c, next_d)
         from_x = where(in_x <= in_y, step, nothing)
         from_a, from_c = where(next_a <= next_b, from_x, nothing), where(next_c <= next_d, step - from_x, nothing)
-        a, b, c, d = a + from_a, b + from_x - from_a, c + from_c, d + step - from_x - from_c
+        a, b, c, d = a - from_a, b + from_x - from_a, c - from_c, d + step - from_x - from_c
         lower, least, skip = least, minimum(in_x, in_y), skip - step
     median = least if n % 2 else (lower + least) * 0.5
 
-    largest = maximum(value_at(work, x, 0) - x_median, x_median - value_at(work, x, x.size - 1))
-    largest = maximum(largest, maximum(value_at(work, y, 0) - y_median, y_median - value_at(work, y, y.size - 1)))
-    flat, summed = median <= _ZERO_MEDIAN * largest, splat(0.0, work)
-    if to_bits(flat):
-        for group, centre in ((x, x_median), (y, y_median)):
-            for rank in range(group.size):
-                summed += absolute(value_at(work, group, rank) - centre)
-    return where(flat, summed * (MEAN_DEVIATION_TO_SD / n), MAD_TO_SD * median)
+    if not to_bits(median <= _ZERO_MEDIAN * (x.values[0] - x.values[-1])):
+        return MAD_TO_SD * median
+    summed = largest = splat(0.0, x.values)
+    for group, centre in ((x, x_median), (y, y_median)):
+        for rank in range(group.size):
+            distance = absolute(value_at(group, rank) - centre)
+            summed, largest = summed + distance, maximum(distance, largest)
+    return where(median <= _ZERO_MEDIAN * largest, summed * (MEAN_DEVIATION_TO_SD / n), MAD_TO_SD * median)

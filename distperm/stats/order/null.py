@@ -1,6 +1,7 @@
 """The permutation distribution of a statistic that walks sorted values."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,17 @@ import numpy as np
 from distperm.stats.genes import GeneBatch
 from distperm.stats.jit import kernel
 from distperm.stats.null import MaskNull, Tail
+from distperm.stats.order.copa_tail import copa_tail
+from distperm.stats.order.most_screen import hopeful_words
+from distperm.stats.order.scorers import Copa, Most
 from distperm.stats.scoring import count_masks, new_work, score_lanes, score_masks
-from distperm.stats.simd import lane
+from distperm.stats.simd import LANES, lane
 from distperm.stats.tails.general import general_tail
 from distperm.stats.tails.problem import Problem
+from distperm.stats.tails.smooth import smooth_tail
+
+_WORTH_SCREENING = 1_000_000
+"""Labelings times samples, from which a screen repays its setting up."""
 
 
 class OrderNull(MaskNull):
@@ -42,7 +50,15 @@ class OrderNull(MaskNull):
 
     def _count(self, rows: np.ndarray, masks: np.ndarray, count: int) -> np.ndarray:
         kind = self._kind_for(int(self._cases[rows[0]]))
-        return count_masks(kind, self.constants, self.values, self._positions, self.bounds, rows, masks, count)
+        count_among = partial(count_masks, kind, self.constants, self.values, self._positions, self.bounds)
+        if not isinstance(kind, Most) or count * masks.shape[1] < _WORTH_SCREENING:
+            return count_among(rows, masks, count)
+        hits = np.empty((len(rows), 2), np.int64)
+        for slot, row in enumerate(rows):
+            hopeful = hopeful_words(kind, *self._gene(row)[2:], masks, self.bounds[row, 0])
+            hopeful[-1] = True  # It may have spare lanes, which `count` leaves out.
+            hits[slot] = count_among(rows[slot : slot + 1], masks[hopeful], count - LANES * np.count_nonzero(~hopeful))
+        return hits
 
     def _gene(self, row: int) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray]:
         n = self._lengths[row]
@@ -56,7 +72,9 @@ class OrderNull(MaskNull):
         kind, constants, values, positions = self._gene(row)
         members = self._ranked_labels[row, : len(values)] == 1
         problem = Problem.of(kind, constants, values, positions, members, self.genes.pattern(row), self.bounds[row, 0])
-        return general_tail(problem, seed, depth)
+        if isinstance(kind, Copa) and len(problem.pattern.sizes) == 1:
+            return copa_tail(problem)
+        return smooth_tail(problem, seed, depth) or general_tail(problem, seed, depth)
 
     def calls(self) -> np.ndarray:
         """Mark the outliers among the cases, (genes, positions)."""

@@ -5,33 +5,45 @@ a starting guess, each round moves the odds towards the hits that are likeliest 
 """
 
 import math
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from distperm.stats.jit import kernel
-from distperm.stats.labelings import Pattern
 from distperm.stats.scoring import score_masks
-from distperm.stats.simd import LANES, load, splat, store, to_mask, where
-from distperm.stats.tails.conditional import Draws, dealt_order, draw_groups
+from distperm.stats.simd import LANES
+from distperm.stats.tails.cross_entropy import DRAWN, HITS, SETTLED, WANTED, distinct, improve, weigh
 from distperm.stats.tails.problem import Estimate, Problem
-from distperm.stats.tails.tilts import fit_intercept, make_cloud
+from distperm.stats.tails.sequential import Cells, draw_masks
 
 _FEW_VALUES = 24
-_ROUND_DRAWS, _MOST_ROUNDS = 512, 12
-_LEAST_ELITE = 40
-"""A round learns from at least this many draws, in effect."""
+_MOST_ROUNDS = 12
 GOOD_EFFECTIVE_SIZE = 60
-_OVERLAP = 4.0
+LEARNT_SCATTER = 1.4
+"""The scatter of learnt estimates against exact answers, over what their weights suggest."""
+_CAUTION = 0.9
+"""Odds that are a little weaker than the learnt ones leave fewer hits with a heavy weight."""
 RELEVANT = 7.0
 """Proposals whose part of the tail is this many nats under the best are dropped."""
+
+
+class Pace(NamedTuple):
+    """How carefully proposals are learnt."""
+
+    draws: int
+    elite: int
+    """A round learns from at least this many of its draws, in effect."""
+
+
+THOROUGH = Pace(draws=512, elite=40)
 
 
 class _Sample(NamedTuple):
     scores: np.ndarray
     counts: np.ndarray
     """(classes, draws): members of group 1."""
-    log_mean: float
+    log_means: np.ndarray
+    """What makes each proposal's odds a density."""
 
 
 class Proposal(NamedTuple):
@@ -42,31 +54,22 @@ class Proposal(NamedTuple):
     least_draws: int = 0
 
 
-def _apart(known: Proposal, odds: np.ndarray, counts: np.ndarray) -> float:
-    """Add up two proposals' divergences from each other."""
-    return float(((known.odds - odds) * (known.counts - counts)).sum())
+@lru_cache(maxsize=1024)
+def _even_edges(n: int) -> np.ndarray:
+    from_end = np.r_[2.0 ** np.arange(np.log2(n / 10)), np.arange(1, 6) * n / 10].astype(int)
+    return np.r_[0, from_end, n - from_end, n]
 
 
-def _log_mean(log_weights: np.ndarray) -> float:
-    return float(np.logaddexp.reduce(log_weights, initial=-math.inf)) - math.log(_ROUND_DRAWS)
-
-
-def _class_edges(values: np.ndarray) -> np.ndarray:
-    """Cut the sorted values into classes that are narrow at both ends and never part equal values."""
-    n, runs = len(values), np.r_[0, np.flatnonzero(np.diff(values)) + 1, len(values)]
+def _class_edges(runs: np.ndarray) -> np.ndarray:
+    """Cut the sorted values into classes that are narrow at both ends and never part the `runs` of equal values."""
     if len(runs) <= _FEW_VALUES + 1:
         return runs
-    from_end = np.unique(np.r_[2.0 ** np.arange(np.log2(n / 10)), np.arange(1, 6) * n / 10].astype(int))
-    after = np.searchsorted(runs, np.r_[0, from_end, n - from_end, n])
-    long_runs = np.flatnonzero(np.diff(runs) > n / 20)
-    return runs[np.unique(np.r_[after, long_runs, long_runs + 1])]
-
-
-def _weights(log_weights: np.ndarray) -> tuple[np.ndarray, float]:
-    """Give normalised weights and their effective number."""
-    weights = np.exp(log_weights - log_weights.max())
-    weights /= weights.sum()
-    return weights, 1 / np.square(weights).sum()
+    n, chosen = int(runs[-1]), np.zeros(len(runs), bool)
+    long_runs = runs[1:] - runs[:-1] > n / 20
+    chosen[runs.searchsorted(_even_edges(n))] = True
+    chosen[1:] |= long_runs
+    chosen[:-1] |= long_runs
+    return runs[chosen]
 
 
 class Learner:
@@ -75,104 +78,101 @@ class Learner:
     def __init__(self, problem: Problem, stream: np.ndarray) -> None:
         self._problem, self._stream, self.draws = problem, stream, 0
         self._proposals: list[Proposal] = []
-        self._edges = _class_edges(problem.values)
-        self._sizes = np.diff(self._edges)
-        order = dealt_order(problem.blocks)
-        self._positions, self._classes = np.argsort(order), np.repeat(np.arange(len(self._sizes)), self._sizes)[order]
-        self._null_counts = self._by_class(
-            (problem.pattern.ones / np.maximum(problem.pattern.sizes, 1))[problem.blocks]
-        )
+        self._positions = problem.blocks.argsort(kind="stable").argsort(kind="stable")
+        self._runs = np.concatenate([[True], problem.values[1:] != problem.values[:-1], [True]]).nonzero()[0]
+        self._use_classes(_class_edges(self._runs))
+
+    def _use_classes(self, edges: np.ndarray) -> None:
+        problem, self._edges, self._sizes = self._problem, edges, edges[1:] - edges[:-1]
+        self._cells = Cells.of(problem.blocks, np.arange(len(self._sizes)).repeat(self._sizes), problem.pattern.ones)
+        self._null_counts = self._by_class(problem.null_shares())
 
     def _by_class(self, shares: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(shares.astype(float), self._edges[:-1])
+        return np.add.reduceat(shares, self._edges[:-1], axis=-1, dtype=float)
 
-    def _log_odds(self, counts: np.ndarray, prior: float) -> np.ndarray:
-        return np.log((counts + prior) / (np.maximum(self._sizes - counts, 0) + prior))
+    def _log_odds(self, counts: np.ndarray) -> np.ndarray:
+        return np.log((counts + 0.2) / (np.maximum(self._sizes - counts, 0) + 0.2))
 
     def _odds_for(self, counts: np.ndarray) -> np.ndarray:
         """Give odds under which group 1 has about these counts."""
-        return self._log_odds(counts, 0.2) - self._log_odds(self._null_counts, 0.2)
+        return self._log_odds(counts) - self._log_odds(self._null_counts)
 
-    def _sample(self, odds: np.ndarray, count: int) -> _Sample:
-        problem, self.draws = self._problem, self.draws + count
-        masks, counts, log_mean = _draw(odds, self._classes, problem.pattern, count, self._stream)
-        if math.isnan(log_mean):
-            return _Sample(np.full(count, -np.inf), counts, log_mean)
+    def _sample(self, mixture: np.ndarray, draws: list[int]) -> _Sample:
+        """Draw under each row of odds in turn."""
+        problem, total = self._problem, sum(draws)
+        masks = np.empty((total // LANES, len(problem.values)), np.uint16)
+        counts, self.draws = np.empty((len(self._sizes), total), np.float32), self.draws + total
+        log_means = draw_masks(mixture, np.array(draws), self._cells, self._stream, masks, counts)
         scores = score_masks(problem.kind, problem.constants, problem.values, self._positions, masks)
-        return _Sample(scores, counts, log_mean)
+        return _Sample(scores, counts, log_means)
 
-    def learn(self, shares: np.ndarray, floor: float) -> None:
-        """Add a proposal, starting from each sample's share in group 1.
+    def learn(self, starts: np.ndarray, floor: float, pace: Pace = THOROUGH) -> None:
+        """Add a proposal for each row of `starts`, which gives each sample's share in group 1.
 
-        Learning stops early if it nears a known proposal, or if its mass lies far below exp(floor).
+        A start is given up if it nears another proposal, or if its mass lies far below exp(floor).
         """
-        odds = self._odds_for(self._by_class(shares))
-        floor = max(floor, self.best - RELEVANT)
+        odds, rivals = self._odds_for(self._by_class(starts)), self._rivals()
         for round_number in range(_MOST_ROUNDS):
-            scores, counts, log_mean = self._sample(odds, _ROUND_DRAWS)
-            drawn = counts.mean(axis=1)
-            if math.isnan(log_mean) or any(_apart(known, odds, drawn) < _OVERLAP for known in self._proposals):
-                return
-            log_weights, hits = log_mean - np.einsum("c,cd->d", odds, counts), scores >= self._problem.target
-            elite = hits if hits.sum() >= 8 else scores >= np.partition(scores, -_LEAST_ELITE)[-_LEAST_ELITE]
+            used = odds.copy()
+            counts, found = improve(
+                odds, *self._sample(odds, [pace.draws] * len(odds)), self._sizes, self._problem.target, pace.elite
+            )
             # An early round may be far from the optimum, so it has to fall further short.
-            if _log_mean(log_weights[elite]) < floor * (1 + 2 / (1 + round_number) ** 1.5):
+            least = max(floor, self.best - RELEVANT) * (1 + 2 / (1 + round_number) ** 1.5)
+            going = []
+            for row in distinct(used, counts[DRAWN], found, least, rivals).tolist():
+                if (found[row, SETTLED] and round_number > 0) or round_number == _MOST_ROUNDS - 1:
+                    self._proposals.append(Proposal(odds[row], counts[WANTED, row], float(found[row, HITS])))
+                    rivals = self._rivals()
+                else:
+                    going.append(row)
+            if not going:
                 return
-            # Far from the optimum a few draws have all the weight. Tempering takes a shorter, surer step.
-            power = 1.0
-            while (weighed := _weights(power * log_weights[elite]))[1] < min(_LEAST_ELITE, elite.sum() / 2):
-                power *= 0.7
-            wanted = np.einsum("cd,d->c", counts[:, elite], weighed[0])
-            odds = odds + self._log_odds(wanted, 0.02) - self._log_odds(drawn, 0.02)
-            # A class that all hits share keeps some doubt, for the rarer hits that lack it.
-            odds = odds + self._log_odds(wanted, 0.05) - self._log_odds(wanted, 0.02)
-            if elite is hits and power == 1 and round_number > 0:
-                break
-        self._proposals.append(Proposal(odds, wanted, _log_mean(log_weights[hits])))
+            odds = odds.take(going, axis=0)
+
+    def _rivals(self) -> np.ndarray:
+        return np.array([(known.odds, known.counts) for known in self._proposals]).reshape(-1, 2, len(self._sizes))
 
     @property
     def best(self) -> float:
         """The logarithm of the largest mass that a proposal has found."""
         return max((proposal.log_p for proposal in self._proposals), default=-math.inf)
 
+    def _relevant(self) -> list[Proposal]:
+        least = self.best - RELEVANT
+        return [proposal for proposal in self._proposals if proposal.log_p > least]
+
+    def halve_classes(self) -> None:
+        """Cut the wide classes in two, which lets the odds follow a median or a quartile more closely."""
+        edges, sizes = self._edges, self._sizes
+        middles = (edges[:-1] + sizes // 2)[sizes > edges[-1] // 20]
+        self._use_classes(np.union1d(edges, self._runs[self._runs.searchsorted(middles)]))
+        parents = edges.searchsorted(self._edges[:-1], "right") - 1
+        self._proposals = [
+            Proposal(known.odds[parents], (known.counts / sizes)[parents] * self._sizes, known.log_p)
+            for known in self._relevant()
+        ]
+
+    def sharpen(self, total: int) -> tuple[float, float]:
+        """Sample all proposals, and learn from the draws. Give the log of their estimate, and their effective hits."""
+        mixture = _CAUTION * np.array([proposal.odds for proposal in self._proposals])
+        draws = [total // len(mixture) // LANES * LANES] * len(mixture)
+        sample = self._sample(mixture, draws)
+        estimate = weigh(mixture, np.array(draws), *sample, self._problem.target)
+        counts, found = improve(mixture, *sample, self._sizes, self._problem.target, THOROUGH.elite)
+        self._proposals = list(map(Proposal, mixture, counts[WANTED], found[:, HITS]))
+        return estimate
+
     def estimate(self) -> Estimate:
         """Sample afresh from a mixture of the proposals that matter."""
-        chosen = [proposal for proposal in self._proposals if proposal.log_p > self.best - RELEVANT]
+        chosen = self._relevant()
         mixture = np.array([proposal.odds for proposal in chosen])
         log_p, error = -math.inf, math.inf
         for total in self._final_draws if chosen else ():
-            draws = [max(total // len(chosen), proposal.least_draws) // LANES * LANES for proposal in chosen]
-            scores, counts, log_means = zip(*map(self._sample, mixture, draws), strict=True)
-            hits = np.hstack(counts)[:, np.concatenate(scores) >= self._problem.target]
-            if not hits.size or np.isnan(log_means).any():
-                continue
-            densities = np.einsum("pc,cd->pd", mixture, hits) + (np.log(draws) - log_means)[:, None]
-            log_weights = -np.logaddexp.reduce(densities, axis=0)
-            effective = _weights(log_weights)[1]
-            log_p, error = np.logaddexp.reduce(log_weights), 1 / math.sqrt(effective)
+            draws = [max(total // len(chosen), each.least_draws) // LANES * LANES for each in chosen]
+            log_mass, effective = weigh(mixture, np.array(draws), *self._sample(mixture, draws), self._problem.target)
+            if effective > 0:
+                log_p, error = log_mass, 1 / math.sqrt(effective)
             if effective >= GOOD_EFFECTIVE_SIZE:
                 break
         return Estimate(log_p, error, self.draws)
-
-
-@kernel
-def _draw(
-    odds: np.ndarray, classes: np.ndarray, pattern: Pattern, count: int, stream: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, Any]:
-    tilt = np.empty(len(classes))
-    for position in range(len(classes)):
-        tilt[position] = odds[classes[position]]
-    cloud = make_cloud(tilt, pattern.sizes, pattern.ones, np.bool_(False))
-    for block in range(len(pattern.sizes)):
-        cloud.intercepts[block] = fit_intercept(cloud, block, 1.0, 0.0)
-    masks, counts = np.zeros((count // LANES, len(classes)), np.uint16), np.zeros((len(odds), count))
-    log_mean = draw_groups(tilt, tilt, cloud.intercepts, pattern, stream, Draws(np.zeros((count, 2)), masks))
-    for word in range(0 if np.isnan(log_mean) else len(masks)):
-        held = splat(0.0, counts)
-        for position in range(len(classes)):
-            held = where(to_mask(masks[word, position]), held + 1, held)
-            if position + 1 == len(classes) or classes[position + 1] != classes[position]:
-                place = classes[position] * count + word * LANES
-                store(counts, place, load(counts, place) + held)
-                held = splat(0.0, counts)
-    return masks, counts, log_mean

@@ -12,6 +12,7 @@ import math
 
 import numpy as np
 
+from distperm.stats.jit import kernel
 from distperm.stats.simd import LANES
 from distperm.stats.tails.adaptive import RELEVANT, Learner, Proposal
 
@@ -27,8 +28,7 @@ class Scout(Learner):
     _final_draws = (2048, 8192, 65_536)
 
     def _costs(self, counts: np.ndarray) -> np.ndarray:
-        sides = (counts, self._null_counts), (self._sizes - counts, self._sizes - self._null_counts)
-        return np.sum([held * np.log((held + 1e-9) / (usual + 1e-9)) for held, usual in sides], axis=(0, 2))
+        return _divergences(np.ascontiguousarray(counts.T, np.float32), self._sizes, self._null_counts)
 
     def _varied(self, centres: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Give one class of each row wholly to one group, since the other's median then leaps over it."""
@@ -52,9 +52,8 @@ class Scout(Learner):
 
     def _pooled(self, mixture: np.ndarray, draws: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Draw under each row of odds. Give the scores, the costs, and the counts as (draws, classes)."""
-        samples = [self._sample(odds, draws) for odds in mixture]
-        counts = np.vstack([sample.counts.T for sample in samples])
-        return np.concatenate([sample.scores for sample in samples]), self._costs(counts), counts
+        scores, counts, _ = self._sample(np.ascontiguousarray(mixture), [draws] * len(mixture))
+        return scores, self._costs(counts.T), counts.T
 
     def _stray_hits(self, cost: float) -> np.ndarray:
         rng = np.random.default_rng(self._stream)
@@ -75,7 +74,8 @@ class Scout(Learner):
         """Add a proposal for each island that may hold as much as the known tail, or as exp(floor)."""
         level = max(self.best, floor)
         hits = self._stray_hits(-level)
-        tried = [(p.odds, self._sample(p.odds, LANES).log_mean) for p in self._proposals if p.log_p > level - RELEVANT]
+        known = [proposal.odds for proposal in self._proposals if proposal.log_p > level - RELEVANT]
+        tried = [(odds, self._sample(odds[None], [0]).log_means[0]) for odds in known]
         learnt = len(tried)
         for _ in range(_MOST_ISLANDS):
             costs = self._costs(hits)
@@ -88,11 +88,9 @@ class Scout(Learner):
                 return
             hits = hits[stranded][np.argsort(costs[stranded], kind="stable")]
             centre, log_weight, odds = hits[0], -costs[stranded].min(), self._odds_for(hits[0])
-            scores, counts, log_mean = self._sample(odds, _draws_to_notice(log_weight, level))
+            scores, counts, (log_mean,) = self._sample(odds[None], [_draws_to_notice(log_weight, level)])
             found = counts.T[scores >= self._problem.target]
             hits = np.vstack([hits[1:], found])
-            if math.isnan(log_mean):
-                continue
             tried.append((odds, log_mean))
             log_p = np.logaddexp.reduce(log_mean - np.vstack([found, centre]) @ odds) - math.log(len(scores))
             if log_p > level - _NEGLIGIBLE:
@@ -103,3 +101,19 @@ class Scout(Learner):
 def _draws_to_notice(log_weight: float, level: float) -> int:
     """Give the draws after which an island with a mass of exp(level) has been hit some eight times."""
     return int(np.clip(8 * math.exp(min(log_weight - level, 20)), *_ISLAND_DRAWS)) // LANES * LANES
+
+
+@kernel
+def _divergences(counts: np.ndarray, sizes: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """Give the cost of each column of `counts`. A class's part is remembered, since few counts occur."""
+    costs = np.zeros(counts.shape[1])
+    for column, size in enumerate(sizes):
+        last, part = np.zeros(size + 1), np.zeros(size + 1)
+        for draw in range(len(costs)):
+            held = np.float64(counts[column, draw])
+            slot, rest = min(int(held), size), max(size - held, 0.0)
+            if last[slot] != held + 1:
+                last[slot], part[slot] = held + 1, held * np.log((held + 1e-9) / (usual[column] + 1e-9))
+                part[slot] += rest * np.log((rest + 1e-9) / (size - usual[column] + 1e-9))
+            costs[draw] += part[slot]
+    return costs

@@ -34,6 +34,10 @@ class Problem(NamedTuple):
         blocks = np.repeat(np.arange(len(pattern.sizes)), pattern.sizes)[positions[order]]
         return cls(kind, constants, values[order], blocks, members[order], pattern, target)
 
+    def null_shares(self) -> np.ndarray:
+        """Give each sample's chance of being in group 1."""
+        return (self.pattern.ones / np.maximum(self.pattern.sizes, 1))[self.blocks]
+
 
 class Estimate(NamedTuple):
     """In natural logarithms; minus infinity where the target was not reached."""
