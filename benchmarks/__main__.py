@@ -14,6 +14,7 @@ BENCHMARKS = {
     "outliers": outliers.against_numpy,
     "max-t": outliers.against_multtest,
     "outliers-default": outliers.default_method,
+    "outliers-release": outliers.against_release,
     "statistics": features.statistics,
     "steps": features.steps_and_rules,
     "readers": reading.readers,

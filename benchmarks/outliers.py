@@ -1,4 +1,8 @@
-"""`outliers` against NumPy and R's multtest."""
+"""`outliers` against NumPy, R's multtest and an earlier release."""
+
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +14,21 @@ from distperm.stats.catalog import WITH_CALLS
 from validation import numpy_scores
 
 _DESIGNS = ((100, 50), (100, 91), (1000, 500), (1000, 909))
+_RELEASE = "4e16b5b"
+_TIMED_RUNS = """
+import sys, time
+import numpy as np, pandas as pd, distperm
+
+values, sheet = np.load(sys.argv[1]), pd.DataFrame({"case": np.arange(600) < 500})
+options = dict(samples=sheet, group="case", case=True, quiet=True, statistic=sys.argv[2])
+# These few genes take every route: one is far past the depth limit, and one is tied.
+few = np.vstack([values[:60], values[1] + 3 * sheet["case"], np.round(4 * values[1] + 3 * sheet["case"])])
+distperm.outliers(few, **options)
+for workers in sys.argv[3:]:
+    start = time.perf_counter()
+    distperm.outliers(values, workers=int(workers), **options)
+    print(time.perf_counter() - start)
+"""
 
 
 def run(values, cases, **options):
@@ -57,14 +76,39 @@ def against_multtest():
     return table
 
 
-def default_method():
-    """20,000 genes, 500 cases against 100; a third have 1 to 3 SD added to 10% to 60% of the cases"""
-    rng, table = np.random.default_rng(SEED), {}
-    values = rng.normal(size=(20_000, 600))
+def _cohort(genes):
+    rng = np.random.default_rng(SEED)
+    values = rng.normal(size=(genes, 600))
     shape = len(values[::3]), 1
     values[::3, :500] += rng.uniform(1, 3, shape) * (rng.random((shape[0], 500)) < rng.uniform(0.1, 0.6, shape))
+    return values
+
+
+def default_method():
+    """20,000 genes, 500 cases against 100; a third have 1 to 3 SD added to 10% to 60% of the cases"""
+    values, table = _cohort(20_000), {}
     for name in WITH_CALLS:
-        run(values[:200], 500, statistic=name)
+        run(values[:600], 500, statistic=name)
         result = run(values, 500, statistic=name)
         table[name] = {"seconds": result.run["timings"]["Total"], **result.genes["method"].value_counts().astype(str)}
+    return table
+
+
+def _default_seconds(package_folder, matrix, name, *workers):
+    """Time the default in a process of its own, which imports distperm from the folder. An earlier run compiles."""
+    command = [sys.executable, "-c", _TIMED_RUNS, matrix, name, *map(str, workers)]
+    return map(float, subprocess.run(command, cwd=package_folder, stdout=subprocess.PIPE, check=True).stdout.split())
+
+
+def against_release():
+    """the same with 2,400 genes: two threads against one, and against the release 4e16b5b on two"""
+    root, table = Path(__file__).parents[1], {}
+    with folder() as here:
+        archive = subprocess.run(["git", "archive", _RELEASE, "distperm"], cwd=root, stdout=subprocess.PIPE, check=True)
+        subprocess.run(["tar", "-x"], input=archive.stdout, cwd=here, check=True)
+        np.save(matrix := here / "values.npy", _cohort(2400))
+        for name in ("lsoss", "ort", "most", "copa"):
+            (release,), (one, two) = _default_seconds(here, matrix, name, 2), _default_seconds(root, matrix, name, 1, 2)
+            times = {"release, s": release, "one thread, s": one, "two threads, s": two}
+            table[name] = times | {"two against one": one / two, "against the release": release / two}
     return table
