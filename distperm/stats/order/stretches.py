@@ -12,7 +12,7 @@ _LENGTH = 16
 
 
 @inline
-def ranks_of(stretch: int, n: int) -> tuple[int, int]:
+def ranks_of(stretch: int, n: int) -> tuple[np.uint64, np.uint64]:
     return np.uint64(stretch * _LENGTH), np.uint64(min((stretch + 1) * _LENGTH, n))
 
 

@@ -14,7 +14,7 @@ from distperm.stats.scoring import score_masks
 from distperm.stats.simd import LANES
 from distperm.stats.tails.cross_entropy import DRAWN, HITS, SETTLED, WANTED, distinct, improve, weigh
 from distperm.stats.tails.problem import Estimate, Problem
-from distperm.stats.tails.sequential import Cells, draw_masks
+from distperm.stats.tails.sequential import MOST_LOG_ODDS, Cells, draw_masks
 
 _FEW_VALUES = 24
 _MOST_ROUNDS = 12
@@ -98,7 +98,8 @@ class Learner:
         return self._log_odds(counts) - self._log_odds(self._null_counts)
 
     def _sample(self, mixture: np.ndarray, draws: list[int]) -> _Sample:
-        """Draw under each row of odds in turn."""
+        """Draw under each row of odds in turn. Odds past what the sampler takes are cut back, in place."""
+        mixture.clip(-MOST_LOG_ODDS, MOST_LOG_ODDS, out=mixture)
         problem, total = self._problem, sum(draws)
         masks = np.empty((total // LANES, len(problem.values)), np.uint16)
         counts, self.draws = np.empty((len(self._sizes), total), np.float32), self.draws + total
@@ -113,10 +114,8 @@ class Learner:
         """
         odds, rivals = self._odds_for(self._by_class(starts)), self._rivals()
         for round_number in range(_MOST_ROUNDS):
-            used = odds.copy()
-            counts, found = improve(
-                odds, *self._sample(odds, [pace.draws] * len(odds)), self._sizes, self._problem.target, pace.elite
-            )
+            sample, used = self._sample(odds, [pace.draws] * len(odds)), odds.copy()
+            counts, found = improve(odds, *sample, self._sizes, self._problem.target, pace.elite)
             # An early round may be far from the optimum, so it has to fall further short.
             least = max(floor, self.best - RELEVANT) * (1 + 2 / (1 + round_number) ** 1.5)
             going = []

@@ -16,6 +16,7 @@ from distperm.stats.labelings import next_bits
 from distperm.stats.lookups import gather
 from distperm.stats.simd import LANES, convert, load, splat, store, to_bits, where
 
+MOST_LOG_ODDS = 100.0
 _LEAST_NEEDED, _WIDTH, _LEAST_TAKEN, _CHOICES, _PLACE = range(5)
 """A cell's part of the table has a row for each of its choices, and a column for each number that can be needed."""
 
@@ -51,7 +52,7 @@ def _reach(variance: float) -> float:
 @inline
 def _fit_intercept(cells: Cells, block: int, weights: np.ndarray) -> tuple[float, float, int]:
     """Shift the log odds until independent coins would about fill the block. Also give their variance and number."""
-    low, high, middle, variance, n = -200.0, 200.0, 0.0, 0.0, 0
+    low, high, middle, variance, n = -2 * MOST_LOG_ODDS, 2 * MOST_LOG_ODDS, 0.0, 0.0, 0
     for _ in range(60):
         middle, excess, variance, n = (low + high) / 2, -float(cells.ones[block]), 0.0, 0
         inverse = math.exp(-middle)
