@@ -53,6 +53,16 @@ def test_scores_of_many_samples(name, n, k):
         np.testing.assert_allclose(null.scores(row, masks), plain_scores(name, gene, unpacked(masks)), 1e-8, 1e-8)
 
 
+@pytest.mark.parametrize("name", ["ort", "most", "lsoss"])
+def test_a_score_does_not_depend_on_the_genes_before_it(name):
+    rng, members = np.random.default_rng(0), np.arange(90) < 70
+    values = rng.normal(size=(20, 90))
+    for row, gene in enumerate(values):
+        gene[90 - row * 7 % 17 :] = np.nan
+    alone = [null_of(name, gene, members).observed[0] for gene in values]
+    np.testing.assert_array_equal(null_of(name, values, members).observed, alone)
+
+
 @pytest.mark.parametrize(("n", "k"), [(9, 2), (40, 38), (101, 50), (300, 20), (600, 500)])
 def test_the_screen_never_drops_a_hit(n, k):
     values = shaped_genes(n, k)

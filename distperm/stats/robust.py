@@ -6,7 +6,7 @@ import numpy as np
 
 from distperm.stats.jit import inline
 from distperm.stats.lookups import LANE_NUMBERS, SET_BITS, gather, strided, write_row
-from distperm.stats.simd import LANES, absolute, load, maximum, minimum, popcount, splat, to_bits, where
+from distperm.stats.simd import LANES, absolute, load, maximum, minimum, popcount, splat, store, to_bits, where
 
 MAD_TO_SD = 1.4826
 MEAN_DEVIATION_TO_SD = 1.2533
@@ -54,6 +54,7 @@ def separate(values: np.ndarray, words: np.ndarray, cases: int, work: np.ndarray
     ranks, padded = work[LANES:].view(np.uint32), work[LANES + stride * LANES // 2 :].view(np.uint16)
     for rank in range(n):
         padded[rank] = words[rank]
+    store(padded, n, splat(0, padded))  # Stale cases here would overrun their list.
     for index in range(LANES):
         next_y, next_x = index * stride, index * stride + cases + 8
         for start in range(0, n, LANES):
