@@ -12,6 +12,8 @@ from distperm.analyses import ANALYSES
 from distperm.inputs.text.plain_numbers import parse_plain
 from distperm.runs.lifecycle import call
 from distperm.stats.catalog import WITH_CALLS, WITHOUT_CALLS
+from distperm.stats.scoring import score_masks
+from distperm.stats.tails import splitting
 from distperm.tools.options import SimulateOptions
 from distperm.tools.simulate import simulate
 
@@ -66,6 +68,9 @@ def _explain(_: Path) -> None:
 def _outliers(_: Path) -> None:
     groups: dict[str, Any] = {"group": "group", "case": "case", "tail_depth": 6}
     _in_every_design("outliers", statistic=list(WITH_CALLS), fdr="discrete", fwer=True, **groups)
+    # Splitting is the last resort of some statistics, which no small cohort is sure to need.
+    for scorer, *_others in score_masks.signatures:
+        splitting._climb.compile((scorer, *splitting._climb.signatures[0][1:]))
 
 
 def _cis(_: Path) -> None:
