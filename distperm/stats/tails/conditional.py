@@ -6,20 +6,12 @@ half then serves whichever draw waits for that size.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from distperm.stats.jit import helper, inline
 from distperm.stats.labelings import Pattern, next_bits, uniform
-from distperm.stats.simd import LANES, load, splat, store, to_bits, where
-
-
-class Draws(NamedTuple):
-    sums: np.ndarray
-    """(draws, 2): each group's sum of values, and of squares."""
-    masks: np.ndarray
-    """The groups' members, unless it has no rows."""
+from distperm.stats.simd import LANES, load, splat, store, where
 
 
 def dealt_order(blocks: np.ndarray) -> np.ndarray:
@@ -51,15 +43,14 @@ def _size_distribution(thresholds: np.ndarray, most: int) -> np.ndarray:
 
 
 @inline
-def _toss(values: np.ndarray, thresholds: np.ndarray, state: np.ndarray, out: np.ndarray, words: np.ndarray) -> None:
-    """Toss every coin 16 times, with one SFC32 generator per lane. Write the sizes, sums, squares and members."""
+def _toss(values: np.ndarray, thresholds: np.ndarray, state: np.ndarray, out: np.ndarray) -> None:
+    """Toss every coin 16 times, with one SFC32 generator per lane. Write the sizes, sums and squares."""
     a, b, c, counter = load(state, 0), load(state, LANES), load(state, 2 * LANES), load(state, 3 * LANES)
     size = summed = squares = splat(0.0, values)
     for index in range(len(values)):
         bits, counter = a + b + counter, counter + 1
         a, b, c = b ^ (b >> 9), c + (c << 3), ((c << 21) | (c >> 11)) + bits
         member, value = bits < thresholds[index], values[index]
-        words[index] = to_bits(member)
         size, summed = where(member, size + 1, size), where(member, summed + value, summed)
         squares = where(member, squares + value * value, squares)
     store(state, 0, a)
@@ -72,18 +63,15 @@ def _toss(values: np.ndarray, thresholds: np.ndarray, state: np.ndarray, out: np
 
 
 @helper
-def _serve(
-    values: np.ndarray, thresholds: np.ndarray, wanted: np.ndarray, state: np.ndarray, draws: Draws, start: int
-) -> None:
-    """Add to each draw a toss of its wanted size, for the samples from position `start`."""
+def _serve(values: np.ndarray, thresholds: np.ndarray, wanted: np.ndarray, state: np.ndarray, sums: np.ndarray) -> None:
+    """Add to each draw a toss of its wanted size."""
     waiting, behind = np.full(len(values) + 1, -1), np.empty(len(wanted), np.int64)
-    left, tossed, words = 0, np.empty((3, LANES)), np.empty(len(values), np.uint16)
-    sums, masks = draws
+    left, tossed = 0, np.empty((3, LANES))
     for draw, size in enumerate(wanted):
         if size:
             behind[draw], waiting[size], left = waiting[size], draw, left + 1
     while left:
-        _toss(values, thresholds, state, tossed, words)
+        _toss(values, thresholds, state, tossed)
         for index in range(LANES):
             size = int(tossed[0, index])
             draw = waiting[size]
@@ -91,18 +79,10 @@ def _serve(
                 waiting[size], left = behind[draw], left - 1
                 sums[draw, 0] += tossed[1, index]
                 sums[draw, 1] += tossed[2, index]
-                if len(masks):
-                    _copy_lane(words, np.uint16(1 << index), masks[draw // LANES, start:], np.uint16(1 << draw % LANES))
-
-
-@inline
-def _copy_lane(source: np.ndarray, source_bit: int, target: np.ndarray, target_bit: int) -> None:
-    for index in range(len(source)):
-        target[index] |= target_bit if source[index] & source_bit else np.uint16(0)
 
 
 @helper
-def _add_block(values: np.ndarray, odds: np.ndarray, k: int, stream: np.ndarray, draws: Draws, start: int) -> float:
+def _add_block(values: np.ndarray, odds: np.ndarray, k: int, stream: np.ndarray, sums: np.ndarray) -> float:
     n, half = len(values), (len(values) + 1) // 2
     thresholds, log_total, product = np.empty(n, np.uint32), 0.0, 1.0
     for index in range(n):
@@ -119,7 +99,7 @@ def _add_block(values: np.ndarray, odds: np.ndarray, k: int, stream: np.ndarray,
         cumulative[size], least = running, size + 1 if running == 0 else least
     if not running > 1e-4:
         return np.nan
-    state, wanted = np.empty(4 * LANES, np.uint32), np.empty(len(draws.sums), np.int64)
+    state, wanted = np.empty(4 * LANES, np.uint32), np.empty(len(sums), np.int64)
     for index in range(len(state)):
         state[index] = next_bits(stream)
     for draw in range(len(wanted)):
@@ -127,31 +107,30 @@ def _add_block(values: np.ndarray, odds: np.ndarray, k: int, stream: np.ndarray,
         while cumulative[size] < point:
             size += 1
         wanted[draw] = size
-    _serve(values[:half], thresholds[:half], wanted, state, draws, start)
+    _serve(values[:half], thresholds[:half], wanted, state, sums)
     for draw in range(len(wanted)):
         wanted[draw] = k - wanted[draw]
-    _serve(values[half:], thresholds[half:], wanted, state, draws, start + half)
+    _serve(values[half:], thresholds[half:], wanted, state, sums)
     return log_total + np.log(product * running)
 
 
 @helper
-def _add_whole_block(values: np.ndarray, draws: Draws, start: int) -> None:
+def _add_whole_block(values: np.ndarray, sums: np.ndarray) -> None:
     summed, squares = 0.0, 0.0
-    for index, value in enumerate(values):
+    for value in values:
         summed, squares = summed + value, squares + value * value
-        for word in range(len(draws.masks)):
-            draws.masks[word, start + index] = 0xFFFF
-    for draw in range(len(draws.sums)):
-        draws.sums[draw, 0] += summed
-        draws.sums[draw, 1] += squares
+    for draw in range(len(sums)):
+        sums[draw, 0] += summed
+        sums[draw, 1] += squares
 
 
 @helper
 def draw_groups(
-    values: np.ndarray, tilt: np.ndarray, intercepts: np.ndarray, pattern: Pattern, stream: np.ndarray, draws: Draws
+    values: np.ndarray, tilt: np.ndarray, intercepts: np.ndarray, pattern: Pattern, stream: np.ndarray, sums: np.ndarray
 ) -> float:
-    """Fill `draws` with groups whose chances are in proportion to exp(sum of `tilt` over the members).
+    """Draw groups whose chances are in proportion to exp(sum of `tilt` over the members).
 
+    Each group's sum and squares are added to a row of `sums`.
     `values` and `tilt` are in dealt order. Each block's intercept makes its size a likely one. Returns
     the logarithm of the mean of that weight under the null, or NaN if an intercept is far off.
     """
@@ -163,9 +142,9 @@ def draw_groups(
             odds[index] = tilt[start + index] + intercepts[block]
             log_mean += tilt[start + index] if k == n else 0.0
         if k == n:
-            _add_whole_block(values[start : start + n], draws, start)
+            _add_whole_block(values[start : start + n], sums)
         elif k:
-            log_mean += _add_block(values[start : start + n], odds, k, stream, draws, start) - k * intercepts[block]
+            log_mean += _add_block(values[start : start + n], odds, k, stream, sums) - k * intercepts[block]
             log_mean -= math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
         start += n
     return log_mean

@@ -14,7 +14,7 @@ from distperm.stats.jit import inline, kernel
 from distperm.stats.labelings import Pattern, next_bits
 from distperm.stats.simd import LANES, absolute, exp, lane, load, maximum, splat, store, total, where
 from distperm.stats.sum_form import form_of, highest_score
-from distperm.stats.tails.conditional import Draws, dealt_order, draw_groups
+from distperm.stats.tails.conditional import dealt_order, draw_groups
 
 _SIZE, _SUM, _SQUARES = range(3)
 _LANE_NUMBERS = np.arange(float(LANES))
@@ -152,12 +152,12 @@ def _add_blocks(
     side: np.ndarray,
 ) -> np.ndarray:
     """Add whole blocks to a side's tosses. Return what `draw_groups` does, for each tilt."""
-    log_means, tilt, no_masks = np.empty(len(tilts)), np.empty(len(values)), np.empty((0, 0), np.uint16)
+    log_means, tilt = np.empty(len(tilts)), np.empty(len(values))
     for index in range(len(tilts)):
         for sample in range(len(values)):
             tilt[sample] = (tilts[index, 0] + tilts[index, 1] * values[sample]) * values[sample]
         sums = np.zeros((edges[index + 1] - edges[index], 2))
-        log_means[index] = draw_groups(values, tilt, intercepts[index], pattern, stream, Draws(sums, no_masks))
+        log_means[index] = draw_groups(values, tilt, intercepts[index], pattern, stream, sums)
         for draw in range(len(sums)):
             side[edges[index] + draw, _SUM] += sums[draw, 0]
             side[edges[index] + draw, _SQUARES] += sums[draw, 1]

@@ -114,11 +114,6 @@ def _fit_block(cloud: Cloud, block: int, a: float, b: float) -> tuple[float, flo
     return intercept + step, total(summed + step * doubt_x), total(squares + step * doubt_squares), slope, movable
 
 
-@inline
-def fit_intercept(cloud: Cloud, block: int, a: float, b: float) -> float:
-    return _fit_block(cloud, block, a, b)[0]
-
-
 @helper
 def fit(cloud: Cloud, form: Form, a: float, b: float) -> tuple[float, bool]:
     """Set the intercepts and the expected sums. Return their score, and whether more tilt could change it."""
