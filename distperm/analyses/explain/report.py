@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from distperm.analyses.explain.result import pointer_to_cis
-from distperm.analyses.explain.terms import Terms
+from distperm.analyses.explain.terms import Terms, pointer_to_cis
 from distperm.comparison import charts, genome_charts, page
 from distperm.comparison.genome_charts import PlacedGenes
 from distperm.comparison.methods import describe_cohort, describe_preparation, describe_test

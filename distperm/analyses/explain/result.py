@@ -1,28 +1,14 @@
 """The result of `explain`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import pandas as pd
-
-from distperm.analyses.explain.terms import Terms
+from distperm.analyses.explain.terms import Terms, pointer_to_cis
 from distperm.comparison.result import Result
 from distperm.narration import counted
 from distperm.runs.tested import Tested
 
 if TYPE_CHECKING:
     from distperm.report.explorer import Report
-
-
-def pointer_to_cis(genes: pd.DataFrame, options: dict[str, Any]) -> list[str]:
-    """Give a sentence if over a fifth of the genes have the samples for a test, but not the labels."""
-    has_enough = genes["n_group1"] + genes["n_group0"] >= 2 * options["min_group"]
-    unlabelled = int(((genes["status"] == "too_few_samples") & has_enough).sum())
-    if options["by_column"] or 5 * unlabelled <= len(genes):
-        return []
-    return [
-        f"The labels leave {unlabelled:,} of the {len(genes):,} genes untested. `distperm cis` needs none: it tests "
-        "every gene against the values themselves."
-    ]
 
 
 class Explained(Result):

@@ -1,8 +1,10 @@
-"""What a reader would call the explanatory values and the two groups."""
+"""What a reader would call the explanatory values and the two groups, and when to use another analysis."""
 
 import re
 from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
+
+import pandas as pd
 
 from distperm.comparison.methods import has_segments
 from distperm.inputs.segments.scales import scale_clause
@@ -43,3 +45,15 @@ class Terms(NamedTuple):
             return cls("Mutations", "mutated", "wild type", "the samples where they are mutated")
         members = f"the samples where they are {side} in {file or 'the explanatory matrix'}"
         return cls(f"Value in {file}" if file else "Explanatory value", side, "other", members)
+
+
+def pointer_to_cis(genes: pd.DataFrame, options: dict[str, Any]) -> list[str]:
+    """Give a sentence if over a fifth of the genes have the samples for a test, but not the labels."""
+    has_enough = genes["n_group1"] + genes["n_group0"] >= 2 * options["min_group"]
+    unlabelled = int(((genes["status"] == "too_few_samples") & has_enough).sum())
+    if options["by_column"] or 5 * unlabelled <= len(genes):
+        return []
+    return [
+        f"The labels leave {unlabelled:,} of the {len(genes):,} genes untested. `distperm cis` needs none: it tests "
+        "every gene against the values themselves."
+    ]
