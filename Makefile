@@ -32,7 +32,7 @@ benchmark: .venv/dev
 
 validation: .venv/dev
 	$(BIN)/python -m validation
-	set -e; for name in correlation causes peaks trans enrich rare mixture combine; do $(BIN)/python -m validation.$$name; done
+	set -e; for name in correlation causes peaks trans enrich rare mixture combine kernels; do $(BIN)/python -m validation.$$name; done
 
 # Needs uv. The three lists agree, so one environment serves them all.
 pins:

@@ -3,7 +3,7 @@ history: true
 keep_runs: 12
 cluster:
   kind: kubernetes
-  image: distperm:0.1.0  # The same image as the job's.
+  image: distperm:0.2.0  # The same image as the job's.
   workers: 2
   cores: 1
   memory: 2GB
