@@ -94,6 +94,8 @@ def start_firefox(downloads):
     options = webdriver.FirefoxOptions()
     options.binary_location = shutil.which("firefox-esr")
     options.add_argument("--headless")
+    options.set_preference("browser.download.alwaysOpenPanel", False)  # It would take the next click.
+    options.set_preference("browser.download.panel.shown", True)
     options.set_preference("browser.download.folderList", 2)
     options.set_preference("browser.download.dir", str(downloads))
     return webdriver.Firefox(options, webdriver.FirefoxService(shutil.which("geckodriver")))
