@@ -16,7 +16,7 @@ _FIRST_SEEN = {
     "the search answers": ("overview", "html.running"),
     "the first figure": ("overview", ".main-svg"),
     "a gene's view": ("gene/{gene}", "main[aria-busy=false]"),
-    "the table of genes": ("genes", "main[aria-busy=false]"),
+    "the table of genes": ("genes", ".dataTable tbody a"),
 }
 
 

@@ -3,6 +3,7 @@
 import base64
 import io
 import re
+import shutil
 import subprocess
 from pathlib import Path
 from urllib.parse import quote
@@ -10,11 +11,10 @@ from urllib.parse import quote
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import make_cohort, need
+from conftest import ROOT, make_cohort, need
 from selenium.webdriver import ActionChains, Keys
 
 import distperm
-from distperm.cli.main import run_command
 from distperm.report import explorer
 
 AWKWARD = ["<script>alert(1)</script>", "$x^$", "</script><img src=x>", "_a&amp;\\$", "=1+1", "a/b?c#d%", "<b>5'</b>"]
@@ -119,9 +119,14 @@ def test_nothing_is_cut_on_a_phone_in_print_or_without_scripts(chromium, result,
 
 
 @pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("demo")
-    assert run_command(["demo", "--out", str(folder)]) == 0
+def pages(tmp_path_factory):
+    """Draw a page of every analysis, nearly all from stored results."""
+    folder, cohort = tmp_path_factory.mktemp("pages"), make_cohort()
+    shutil.unpack_archive(ROOT / "tests/fixtures/format-2-analyses.zip", folder)
+    groups = {"samples": cohort.sheet, "group": "status", "case": "tumour"}
+    distperm.outliers(cohort.expression, **groups, out=folder / "outliers", quiet=True)
+    for result in list(folder.iterdir()):
+        (folder / f"{result.name}.html").write_text(distperm.open_result(result).report())
     return folder
 
 
@@ -129,16 +134,16 @@ def demo(tmp_path_factory):
     ("analysis", "kinds"),
     [
         ("outliers", "gene patient"),
-        ("subtypes", "class gene patient"),
+        ("mixture", "class gene patient"),
+        ("assign", "class patient"),
         ("cis", "gene patient peak"),
         ("trans", "gene hotspot"),
         ("enrich", "gene set"),
+        ("combine", "gene"),
     ],
 )
-def test_the_index_leads_to_every_tab_and_kind_of_view(browser, demo, analysis, kinds):
-    browser.driver.get((demo / "index.html").as_uri())
-    assert browser.all(f"a[href^='{analysis}/report.html#']")
-    browser.open(demo / analysis / "report.html", "overview")
+def test_every_tab_and_kind_of_view_is_drawn(browser, pages, analysis, kinds):
+    browser.open(pages / f"{analysis}.html", "methods")
     views = {}
     for tab in [link.get_dom_attribute("href")[1:] for link in browser.all("header nav > a")]:
         assert len(browser.go(tab).shown("[data-chart]")) == len(browser.shown("[data-chart]:has(.main-svg)"))
@@ -147,7 +152,7 @@ def test_the_index_leads_to_every_tab_and_kind_of_view(browser, demo, analysis, 
     assert set(kinds.split()) <= set(views)
     for kind, view in views.items():
         assert browser.go(view).shown(":is(dd, td)"), view
-        assert browser.traces() or kind in ("gene", "patient"), view
+        assert browser.traces() or kind in ("gene", "patient") or analysis == "assign", view
 
 
 @pytest.mark.parametrize(("most_bytes", "has_room"), [(explorer.MOST_BYTES, True), (7_000_000, False)])

@@ -79,7 +79,7 @@ async function drawGrid(root, table, rows, key) {
   for (const [name, [input]] of filters) input.value = settings.get(`${key}.${name}`) ?? "";
   let chosen = rows;
 
-  // DataTables takes seconds to index every gene, so it is handed one page at a time, as a server would.
+  // DataTables is handed one page at a time, as by a server, so that it need not index every gene.
   function giveRows({ draw, start, length, order: [order] }, show) {
     const tests = [...filters.values()].filter(([input]) => input.value.trim()).map(([input, test]) => test(input.value));
     chosen = rows.filter((row) => tests.every((test) => test(row)));
