@@ -33,7 +33,8 @@ def distperm(command, folder, **environment):
 def tables(folder):
     """Read every table, by its result's folder and its name."""
     return {
-        (path.parents[2].relative_to(folder), path.name): pd.read_parquet(path) for path in folder.rglob("*.parquet")
+        (path.parents[2].relative_to(folder), path.name): pd.read_parquet(path)
+        for path in folder.rglob("runs/*/*.parquet")
     }
 
 
