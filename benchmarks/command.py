@@ -4,13 +4,9 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 from benchmarks import baselines
-from benchmarks.harness import SEED, distperm_process, folder, process, write_tsv
-
-RELEASE = "4e16b5b"
-ROOT = Path(__file__).parents[1]
+from benchmarks.harness import RELEASE, ROOT, SEED, distperm_process, folder, process, unpack_release, write_tsv
 
 
 def _write_cohort(here):
@@ -39,11 +35,10 @@ def first_run():
     """the same command with nothing compiled and no report, against the last release"""
     with folder() as here:
         _write_cohort(here)
-        archive = subprocess.run(["git", "archive", RELEASE, "distperm"], cwd=ROOT, capture_output=True)
-        if archive.returncode:
+        try:
+            release = unpack_release(here)
+        except subprocess.CalledProcessError:
             return {"skipped": {"why": f"git does not have the commit {RELEASE} here"}}
-        (here / "release.tar").write_bytes(archive.stdout)
-        shutil.unpack_archive(here / "release.tar", here / "release")
 
         def cold(source, *options):
             shutil.rmtree(here / "cache", ignore_errors=True)
@@ -56,6 +51,6 @@ def first_run():
             "auto, one core": "--workers=1",
             "fixed": "--method=fixed",
         }.items():
-            ours, theirs = (min(cold(source, option) for _ in range(2)) for source in (ROOT, here / "release"))
+            ours, theirs = (min(cold(source, option) for _ in range(2)) for source in (ROOT, release))
             table[name] = {"distperm, s": ours, f"{RELEASE}, s": theirs, "ratio": theirs / ours}
         return table

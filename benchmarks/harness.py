@@ -14,6 +14,8 @@ import numpy as np
 import pandas as pd
 import psutil
 
+RELEASE = "4e16b5b"
+ROOT = Path(__file__).parents[1]
 SEED = int(os.environ.get("DISTPERM_BENCHMARK_SEED", 1))
 
 
@@ -42,6 +44,14 @@ def process(*command, **options):
 
 def distperm_process(*arguments, **options):
     return process(sys.executable, "-m", "distperm", *arguments, "--quiet", **options)
+
+
+def unpack_release(here):
+    """Take the last release's package from git, and give the folder to import it from."""
+    archive = subprocess.run(["git", "archive", RELEASE, "distperm"], cwd=ROOT, capture_output=True, check=True)
+    (here / "release.tar").write_bytes(archive.stdout)
+    shutil.unpack_archive(here / "release.tar", here / "release")
+    return here / "release"
 
 
 def labelled(values):

@@ -2,19 +2,17 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import distperm
-from benchmarks.harness import SEED, folder, r_seconds, seconds
+from benchmarks.harness import ROOT, SEED, folder, r_seconds, seconds, unpack_release
 from distperm.stats.catalog import WITH_CALLS
 from validation import numpy_scores
 
 _DESIGNS = ((100, 50), (100, 91), (1000, 500), (1000, 909))
-_RELEASE = "4e16b5b"
 _TIMED_RUNS = """
 import sys, time
 import numpy as np, pandas as pd, distperm
@@ -102,13 +100,12 @@ def _default_seconds(package_folder, matrix, name, *workers):
 
 def against_release():
     """the same with 2,400 genes: two threads against one, and against the release 4e16b5b on two"""
-    root, table = Path(__file__).parents[1], {}
+    table = {}
     with folder() as here:
-        archive = subprocess.run(["git", "archive", _RELEASE, "distperm"], cwd=root, stdout=subprocess.PIPE, check=True)
-        subprocess.run(["tar", "-x"], input=archive.stdout, cwd=here, check=True)
+        old = unpack_release(here)
         np.save(matrix := here / "values.npy", _cohort(2400))
         for name in ("lsoss", "ort", "most", "copa"):
-            (release,), (one, two) = _default_seconds(here, matrix, name, 2), _default_seconds(root, matrix, name, 1, 2)
+            (release,), (one, two) = _default_seconds(old, matrix, name, 2), _default_seconds(ROOT, matrix, name, 1, 2)
             times = {"release, s": release, "one thread, s": one, "two threads, s": two}
             table[name] = times | {"two against one": one / two, "against the release": release / two}
     return table
